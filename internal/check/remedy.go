@@ -66,6 +66,9 @@ func (r Remedy) Then(next Remedy) Remedy { return slices.Concat(r, next) }
 // Add appends other remedies in place.
 func (r *Remedy) Add(more ...Remedy) { *r = r.Then(slices.Concat(more...)) }
 
+// Merged returns the remedy with one step for each text, and each command once.
+func (r Remedy) Merged() Remedy { return mergeSteps(r) }
+
 // About names the resources in the text of the last step.
 func (r Remedy) About(refs ...subject.Ref) Remedy { return r.withLast(func(s *Step) { s.Refs = refs }) }
 

@@ -24,7 +24,7 @@ var noEgress = &check.Check{
 	Name:       "node-no-egress",
 	Title:      "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs},
+	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs, reach.BeyondVPC},
 	Hops:       hop.Egress,
 	AffectedBy: []edit.Kind{edit.Rule},
 	Lines: joinFailed.
@@ -54,26 +54,23 @@ func judgeEgress(s *snapshot.Snapshot, fleet *fleets.Fleet) check.Verdict {
 	return verdict
 }
 
-// filtersOf returns what security groups and network ACLs do with a fleet's HTTPS to the internet.
-var filtersOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, path outbound) reach.Answer {
-	return reach.Outward(s, httpsOut(path.from), path.through)
+// withPublicAddress is the class of a fleet whose routes are known to take it to the internet.
+var withPublicAddress = snapshot.DeriveBy(func(_ *snapshot.Snapshot, class *reach.Class) *reach.Class {
+	own := *class
+	own.Public = fact.Of[[]netip.Addr](nil)
+	return &own
 })
 
-func httpsOut(from *reach.Class) reach.Flow {
-	return reach.Flow{From: from, To: reach.Internet, Port: inet.Port(inet.TCP, 443)}
-}
+var https = inet.Port(inet.TCP, 443)
 
-type outbound struct {
-	from    *reach.Class
-	through *aws.Subnet
-}
+var s3API = reach.API("s3")
 
 func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check.Verdict {
 	way, gap := egress.Of(s, h, fleet.Subnet).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
-	filters := filtersOf(s, outbound{fleet.Class, way.Through})
+	filters := reach.Ask(s, reach.Flow{From: withPublicAddress(s, fleet.Class), To: reach.Internet, Port: https})
 	if way.Fault == "" && filters.Allowed.Is(true) {
 		return check.OK()
 	}
@@ -81,7 +78,7 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 	missing, gap := listed.Unpack()
 	switch isMeantToBeClosed := way.Exit == routes.Missing || way.Fault == ""; {
 	case gap == nil && len(missing) == 0:
-		return check.OK()
+		return judgeGatewayEndpoint(s, fleet, way)
 	case way.Fault == "" && !filters.IsRefused():
 		return check.Unknown(filters.Allowed.Gap())
 	case gap != nil:
@@ -95,13 +92,25 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 		Evidence: one(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	}
 	if way.Fault == "" {
-		fault = refusal.Explain(s, httpsOut(fleet.Class), filters, fault)
+		fault = refusal.Explain(s, reach.Flow{}, filters, fault)
 		fault.Remedy.Add(check.Do(orEndpoints))
 		return check.Fail(fault)
 	}
 	fault.Cause, fault.Why, fault.Remedy = way.Table.ID, way.Fault, restoreEgress(s, fleet.Subnet, way, missing)
 	fault.Evidence = slices.Concat(way.Steps, fault.Evidence)
 	return check.Fail(fault)
+}
+
+// judgeGatewayEndpoint is for nodes that depend on their endpoints. Those with an interface are judged with or without a way out.
+func judgeGatewayEndpoint(s *snapshot.Snapshot, fleet *fleets.Fleet, way egress.Way) check.Verdict {
+	endpoint, ok := egress.GatewayEndpoint(s, fleet.Subnet.VPC, "s3")
+	if !ok || !slices.Contains(endpoint.RouteTables, way.Table.ID) {
+		return check.OK()
+	}
+	return refusal.Judge(s, reach.Flow{From: fleet.Class, To: s3API, Port: https}, check.Fault{
+		Summary: "These nodes cannot pull images: they reach neither the internet nor S3, from which ECR serves the layers.",
+		Evidence: one(fact.Shows("gateway endpoint for s3", endpoint.ID, endpoint.From).About(aws.VPCEndpoints.Ref(endpoint.ID))),
+	})
 }
 
 const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
@@ -144,7 +153,7 @@ func judgeEndpointGroups(s *snapshot.Snapshot, fleet *fleets.Fleet, endpoint *aw
 	sides, gap := fleets.OfEndpoint(s, endpoint).Unpack()
 	shown := fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)
 	return check.ForEach(sides, func(side *fleets.Fleet) check.Verdict {
-		verdict := refusal.Judge(s, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
+		verdict := refusal.Judge(s, reach.Flow{From: fleet.Class, To: side.Class, Port: https}, check.Fault{
 			Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
 			Evidence: one(shown.About(aws.VPCEndpoints.Ref(endpoint.ID))),
 			Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",

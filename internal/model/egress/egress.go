@@ -27,8 +27,6 @@ type Way struct {
 	Table     *aws.RouteTable
 	Exit      routes.Exit
 	Target    string
-	// Through is the subnet of its NAT gateway, or nil.
-	Through *aws.Subnet
 	Steps   fact.EvidenceList
 }
 
@@ -54,6 +52,20 @@ func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[Way] 
 
 // OfPrivate returns the way out of a subnet that has no route to an internet gateway, which is the same for any host.
 func OfPrivate(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[Way] { return ofSubnet(s, subnet) }
+
+// PublicAddresses is absent if a host gets none in the subnet, and empty if it is yet to get one.
+func PublicAddresses(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[[]netip.Addr] {
+	public := hasPublicAddress(s, h, subnet)
+	return fact.Then(public, func(hasOne bool) fact.Fact[[]netip.Addr] {
+		switch {
+		case !hasOne:
+			return fact.Absent[[]netip.Addr](public.From())
+		case h.Instance == nil:
+			return fact.Known[[]netip.Addr](nil, public.From())
+		}
+		return fact.Known([]netip.Addr{h.Instance.PublicAddress}, public.From())
+	})
+}
 
 func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[bool] {
 	if h.Instance != nil {
@@ -157,7 +169,6 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case routes.Opaque:
 		return opaque(target)
 	case routes.Internet:
-		w.Through = subnet
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
 		w.Steps.Add(

@@ -22,11 +22,7 @@ var Needs = snapshot.Inputs{
 	hosts.Needs,
 	controllers.Needs,
 	aws.Interfaces,
-	aws.SecurityGroups,
-	aws.NetworkACLs,
-	aws.RouteTables,
-	aws.PrefixLists,
-	aws.VPCs,
+	reach.Needs,
 }
 
 // A Fleet is a class, with what is in it.
@@ -125,7 +121,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 		if h.IsHybrid() || (!h.Next && h.Node == nil && h.Instance == nil) {
 			continue
 		}
-		ids, groups, gap := whereabouts(s, h)
+		ids, groups, gap := Whereabouts(s, h)
 		for _, id := range ids {
 			subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()
 			if subnetGap != nil {

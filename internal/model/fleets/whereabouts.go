@@ -16,12 +16,12 @@ import (
 
 // SubnetsOf returns the ids of the subnets that a host lies in, or will.
 func SubnetsOf(s *snapshot.Snapshot, h *hosts.Host) ([]string, *fact.Gap) {
-	subnets, _, gap := whereabouts(s, h)
+	subnets, _, gap := Whereabouts(s, h)
 	return subnets, gap
 }
 
-// whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
-func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
+// Whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
+func Whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	switch {
 	case h.Next && h.Compute == hosts.AutoMode:
 		return ofAutoModePool(s, h.Group)

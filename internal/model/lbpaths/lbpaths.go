@@ -30,7 +30,7 @@ type Path struct {
 // Answer returns whether the path is open.
 func (p Path) Answer(s *snapshot.Snapshot) reach.Answer {
 	if p.FromClients {
-		return reach.AdmitsAnyone(s, p.To, p.Port)
+		return reach.AdmitsAnyone(s, p.Flow)
 	}
 	return reach.Ask(s, p.Flow)
 }

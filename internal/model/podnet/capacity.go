@@ -68,7 +68,7 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 		ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
 	}
 	if hidden {
-		return fact.Unknown[Settings](plugin.hidden())
+		return fact.Unknown[Settings](plugin.Hidden())
 	}
 	return fact.Known(settings, plugin.Set.From)
 }

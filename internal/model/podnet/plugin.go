@@ -142,7 +142,7 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"},
 			Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
 		if plugin.Container.HidesVariable("IPALLOC_RANGE") {
-			o.Ranges = fact.Unknown[[]Range](o.hidden())
+			o.Ranges = fact.Unknown[[]Range](o.Hidden())
 			return fact.Known(o, found.From())
 		}
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
@@ -162,7 +162,8 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	return fact.Known(o, found.From())
 })
 
-func (p *Plugin) hidden() *fact.Gap {
+// Hidden returns the gap for a variable whose value is not spelt out.
+func (p *Plugin) Hidden() *fact.Gap {
 	return fact.Need("the variables of "+string(p.Software)+" that come from a ConfigMap or a Secret",
 		"its manifest with the values spelt out")
 }
