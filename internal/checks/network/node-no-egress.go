@@ -1,6 +1,7 @@
 package network
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -108,7 +109,7 @@ func judgeGatewayEndpoint(s *snapshot.Snapshot, fleet *fleets.Fleet, way egress.
 		return check.OK()
 	}
 	return refusal.Judge(s, reach.Flow{From: fleet.Class, To: s3API, Port: https}, check.Fault{
-		Summary: "These nodes cannot pull images: they reach neither the internet nor S3, from which ECR serves the layers.",
+		Summary:  "These nodes cannot pull images: they reach neither the internet nor S3, from which ECR serves the layers.",
 		Evidence: one(fact.Shows("gateway endpoint for s3", endpoint.ID, endpoint.From).About(aws.VPCEndpoints.Ref(endpoint.ID))),
 	})
 }

@@ -27,7 +27,7 @@ type Way struct {
 	Table     *aws.RouteTable
 	Exit      routes.Exit
 	Target    string
-	Steps   fact.EvidenceList
+	Steps     fact.EvidenceList
 }
 
 // Of returns the way out for a host in a subnet.

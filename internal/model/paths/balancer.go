@@ -19,7 +19,9 @@ import (
 func balancerRef(b *aws.Balancer) subject.Ref { return BalancerType.Of(b.Name) }
 
 // Balancers returns the subjects of those that were read.
-func Balancers(s *snapshot.Snapshot) subject.Refs { return xslices.Map(aws.AllBalancers(s), balancerRef) }
+func Balancers(s *snapshot.Snapshot) subject.Refs {
+	return xslices.Map(aws.AllBalancers(s), balancerRef)
+}
 
 var balancersByName = snapshot.Index(aws.AllBalancers, func(b *aws.Balancer) string { return b.Name })
 

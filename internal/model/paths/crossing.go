@@ -12,7 +12,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -24,7 +23,9 @@ type crossing struct {
 	seenAs *reach.Class
 }
 
-func unknownCrossing(name string, gap *fact.Gap) crossing { return crossing{steps: []Step{lacking(name, gap)}} }
+func unknownCrossing(name string, gap *fact.Gap) crossing {
+	return crossing{steps: []Step{lacking(name, gap)}}
+}
 
 // cross takes a connection from one node or interface to another.
 func cross(s *snapshot.Snapshot, from, to *End, port inet.Ports) crossing {

@@ -65,7 +65,9 @@ func (t Target) String() string {
 }
 
 // Ref returns it as a subject of findings.
-func (t Target) Ref() subject.Ref { return cmp.Or(t.Subject, subject.Ref{Type: hostType, Name: t.Host}) }
+func (t Target) Ref() subject.Ref {
+	return cmp.Or(t.Subject, subject.Ref{Type: hostType, Name: t.Host})
+}
 
 // A Destination is what a Target stands for.
 type Destination struct {
