@@ -118,7 +118,10 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 		}
 		for _, port := range c.Ports {
 			containers[i].Ports = append(containers[i].Ports, ContainerPort{
-				Name: port.Name, Port: port.ContainerPort, HostPort: port.HostPort, Protocol: snapshot.Keep(protocols[port.Protocol]),
+				Name:     port.Name,
+				Port:     port.ContainerPort,
+				HostPort: port.HostPort,
+				Protocol: snapshot.Keep(protocols[port.Protocol]),
 			})
 		}
 	}

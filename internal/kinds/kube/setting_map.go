@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +21,15 @@ var SettingMaps = define(Type{
 // MapSettings is what is kept of a ConfigMap's keys for the workloads that name it.
 type MapSettings struct {
 	Values map[string]SettingValue `json:"Values"`
-	// IsPartial is set if keys were left out since no workload named them.
-	IsPartial bool `json:"IsPartial"`
+	// IsPartial is set if keys were left out since no workload named them. Lacks then holds the named ones that do not exist.
+	IsPartial bool     `json:"IsPartial"`
+	Lacks     []string `json:"Lacks"`
+}
+
+// Tells reports whether it is known what the key holds, or that there is none. The key "" stands for all.
+func (m MapSettings) Tells(key string) bool {
+	_, has := m.Values[key]
+	return has || !m.IsPartial || slices.Contains(m.Lacks, key)
 }
 
 func convertSettingMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {

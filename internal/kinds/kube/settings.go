@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/parse/setting"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
@@ -31,16 +32,18 @@ type ContainerSettings struct {
 
 // A Variable is an entry of a container's env. ConfigMap and Key are set if its value is there.
 type Variable struct {
-	Name      string       `json:"Name"`
-	Value     SettingValue `json:"Value"`
-	ConfigMap string       `json:"ConfigMap"`
-	Key       string       `json:"Key"`
+	Name       string       `json:"Name"`
+	Value      SettingValue `json:"Value"`
+	ConfigMap  string       `json:"ConfigMap"`
+	Key        string       `json:"Key"`
+	IsOptional bool         `json:"IsOptional"`
 }
 
 // A MapSource is an entry of a container's envFrom.
 type MapSource struct {
-	ConfigMap string `json:"ConfigMap"`
-	Prefix    string `json:"Prefix"`
+	ConfigMap  string `json:"ConfigMap"`
+	Prefix     string `json:"Prefix"`
+	IsOptional bool   `json:"IsOptional"`
 }
 
 // A SettingValue is what is kept of a variable, a command line or a ConfigMap's key.
@@ -79,8 +82,11 @@ func settingsOf(spec *corev1.PodSpec, meta Meta) *Settings {
 func containerSettings(c *corev1.Container, meta Meta, budget *int) (out ContainerSettings, saysAny bool) {
 	out.Name = c.Name
 	for _, source := range c.EnvFrom {
-		if source.ConfigMapRef != nil {
-			out.Maps = append(out.Maps, MapSource{ConfigMap: source.ConfigMapRef.Name, Prefix: source.Prefix})
+		if ref := source.ConfigMapRef; ref != nil {
+			out.Maps = append(
+				out.Maps,
+				MapSource{ConfigMap: ref.Name, Prefix: source.Prefix, IsOptional: ptr.Deref(ref.Optional, false)},
+			)
 		}
 	}
 	earlier := variables{namespace: meta.Namespace, budget: budget}
@@ -99,8 +105,8 @@ func containerSettings(c *corev1.Container, meta Meta, budget *int) (out Contain
 			text := fill(env.Value)
 			v.Value.Value = setting.Variable(env.Name, text)
 			v.Value.IsUnfilled = meta.Proposed && len(v.Value.Hosts) == 0 && hidesHost(env.Name, text)
-		} else if from.ConfigMapKeyRef != nil && !setting.IsSecret(env.Name) {
-			v.ConfigMap, v.Key = from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key
+		} else if ref := from.ConfigMapKeyRef; ref != nil && !setting.IsSecret(env.Name) {
+			v.ConfigMap, v.Key, v.IsOptional = ref.Name, ref.Key, ptr.Deref(ref.Optional, false)
 		}
 		// A password is never filled in, so that nothing has to tell it from the rest of a URL.
 		if earlier.values != nil && !setting.IsSecret(env.Name) {

@@ -95,14 +95,18 @@ func (t settingsTrimmer) configMap(m *ConfigMap, uses map[mapUse]bool) {
 		}
 	}
 	for use := range uses {
-		if _, has := whole.Values[use.key]; use.key != "" && (has || !whole.IsPartial) {
-			keep(use.key, use.variable)
-		} else if use.key == "" {
+		switch _, has := whole.Values[use.key]; {
+		case use.key == "":
 			kept.IsPartial = whole.IsPartial
 			for key := range whole.Values {
 				keep(key, use.variable+key)
 			}
+		case has:
+			keep(use.key, use.variable)
+		case whole.Tells(use.key):
+			kept.Lacks = append(kept.Lacks, use.key)
 		}
 	}
+	kept.Lacks = xslices.SortedSet(kept.Lacks)
 	m.Settings = snapshot.Keep(kept)
 }

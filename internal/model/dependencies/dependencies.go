@@ -101,7 +101,7 @@ func (r *reader) readContainer(c *kube.ContainerSettings) {
 func (r *reader) variablesOf(c *kube.ContainerSettings) map[string]source {
 	variables := map[string]source{}
 	for _, m := range c.Maps {
-		all, from, isKnown := r.configMap(m.ConfigMap, "")
+		all, from, isKnown := r.configMap(m.ConfigMap, "", m.IsOptional)
 		if !isKnown {
 			clear(variables) // it may hide any of them
 		}
@@ -114,7 +114,7 @@ func (r *reader) variablesOf(c *kube.ContainerSettings) map[string]source {
 			variables[v.Name] = source{SettingValue: v.Value, from: r.pod.From}
 			continue
 		}
-		all, from, isKnown := r.configMap(v.ConfigMap, v.Key)
+		all, from, isKnown := r.configMap(v.ConfigMap, v.Key, v.IsOptional)
 		if value, has := all.Values[v.Key]; has || !isKnown {
 			variables[v.Name] = source{value.In(v.Name), v.ConfigMap, v.Key, from}
 		}
@@ -122,12 +122,16 @@ func (r *reader) variablesOf(c *kube.ContainerSettings) map[string]source {
 	return variables
 }
 
-// configMap takes the key that is wanted, or "" for all. A ConfigMap that does not exist is known, and has none.
-func (r *reader) configMap(name, key string) (all kube.MapSettings, from fact.Origin, isKnown bool) {
+// configMap takes the key that is wanted, or "" for all.
+func (r *reader) configMap(name, key string, isOptional bool) (all kube.MapSettings, from fact.Origin, isKnown bool) {
 	found := kube.SettingsIn(r.s, r.pod.Namespace+"/"+name)
 	all, gap := found.Unpack()
-	if _, has := all.Values[key]; all.IsPartial && !has {
+	switch _, has := all.Values[key]; {
+	case !all.Tells(key):
 		all, gap = kube.MapSettings{}, kube.SettingMaps.Gap()
+	case gap == nil && !isOptional && (found.IsAbsent() || (key != "" && !has)):
+		// No pod starts without it, so the pods have had one that is gone, or will get one that was not given.
+		gap = fact.Need("ConfigMaps or keys that workloads require, and that were not found", "add their manifests")
 	}
 	r.lacks(gap)
 	return all, found.From(), gap == nil
