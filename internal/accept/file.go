@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubeseam/kubeseam/internal/model/access"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -27,6 +27,8 @@ import (
 type File struct {
 	// Needs are the calls that it says have to work.
 	Needs []access.Need
+	// Connections holds the needs that name something to reach.
+	Connections []paths.Need
 
 	entries []*entry
 	// notices are on the entries that were left out.

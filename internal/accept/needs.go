@@ -1,6 +1,7 @@
 package accept
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +17,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var needKeys = []string{"from", "can", "resource", "conditions", "cluster"}
+var needKeys = []string{"from", "reach", "protocol", "can", "resource", "conditions", "cluster"}
 
 // need reads one entry under needs. A mistake in it is an error, since a need that is left out would guard nothing.
 func (p *parser) need(node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
-		return p.fault(node, "a need has to have the keys from and can")
+		return p.fault(node, "a need has to have the key from, and reach or can")
 	}
 	given := map[string][]string{}
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -42,10 +43,15 @@ func (p *parser) need(node *yaml.Node) error {
 	switch {
 	case given["from"] == nil:
 		return p.fault(node, "the need does not say whose it is, as in from: deployment/shop/orders")
-	case given["can"] == nil:
-		return p.fault(node, "the need names no action, as in can: s3:GetObject")
+	case given["can"] == nil && given["reach"] == nil:
+		return p.fault(node, "the need names no action, as in can: s3:GetObject, and no target, as in reach: HOST:PORT")
+	case given["can"] == nil && (given["resource"] != nil || given["conditions"] != nil):
+		return p.fault(node, "resource and conditions belong to an action, as in can: s3:GetObject")
+	case given["reach"] == nil && given["protocol"] != nil:
+		return p.fault(node, "protocol belongs to a target, as in reach: HOST:PORT")
 	}
-	if err := p.addNeeds(given, fact.Origin{Source: p.path, Line: node.Line}); err != nil {
+	from := fact.Origin{Source: p.path, Line: node.Line}
+	if err := cmp.Or(p.addConnections(given, from), p.addCalls(given, from)); err != nil {
 		return p.fault(node, err.Error())
 	}
 	return nil
@@ -80,25 +86,32 @@ func valuesOf(node *yaml.Node, isMap bool) (values []string, ok bool) {
 // mostNeeds keeps a few long lists from multiplying into millions of questions.
 const mostNeeds = 10_000
 
-// addNeeds adds one for each subject, action, resource and cluster of an entry.
-func (p *parser) addNeeds(given map[string][]string, from fact.Origin) error {
-	orAny := func(key string) []string { return append(given[key], "")[:max(len(given[key]), 1)] }
+var errTooManyNeeds = errors.New("there are more than the limit of 10,000 needs")
+
+// orAny returns one empty value for none.
+func orAny(values []string) []string { return append(values, "")[:max(len(values), 1)] }
+
+// addCalls adds one for each subject, action, resource and cluster of an entry.
+func (p *parser) addCalls(given map[string][]string, from fact.Origin) error {
+	if given["can"] == nil {
+		return nil
+	}
 	for _, text := range given["from"] {
 		ref, err := subjectOfNeed(text)
 		if err != nil {
 			return err
 		}
 		for _, action := range given["can"] {
-			for _, resource := range orAny("resource") {
+			for _, resource := range orAny(given["resource"]) {
 				call, err := access.ParseCall(action, resource, given["conditions"])
 				if err != nil {
 					return err
 				}
-				for _, cluster := range orAny("cluster") {
+				for _, cluster := range orAny(given["cluster"]) {
 					p.Needs = append(p.Needs, access.Need{Subject: ref, Call: call, Cluster: cluster, From: from})
 				}
 				if len(p.Needs) > mostNeeds {
-					return errors.New("there are more than the limit of 10,000 needs")
+					return errTooManyNeeds
 				}
 			}
 		}
@@ -113,13 +126,18 @@ func subjectOfNeed(text string) (subject.Ref, error) {
 		return ref, err
 	}
 	ref = subject.Parse(text)
-	kind, ok := xslices.Find(access.Kinds, func(k snapshot.Kind) bool { return k.Spec().Subject == ref.Type })
+	return ref, checkKind(ref, access.Kinds, "a role's ARN")
+}
+
+// checkKind takes what else the subject could have been, for its message.
+func checkKind(ref subject.Ref, kinds []snapshot.Kind, otherwise string) error {
+	kind, ok := xslices.Find(kinds, func(k snapshot.Kind) bool { return k.Spec().Subject == ref.Type })
 	switch {
 	case !ok || ref.Name == "":
-		words := xslices.Map(access.Kinds, func(k snapshot.Kind) string { return string(k.Spec().Subject) })
-		return ref, fmt.Errorf("%q is neither a role's ARN nor KIND/NAME, with a kind such as %s", text, prose.Or(words))
+		words := xslices.Map(kinds, func(k snapshot.Kind) string { return string(k.Spec().Subject) })
+		return fmt.Errorf("%q is neither %s nor KIND/NAME, with a kind such as %s", ref.String(), otherwise, prose.Or(words))
 	case kind.Spec().Scope == snapshot.InNamespace && ref.Namespace == "":
-		return ref, fmt.Errorf("%q lacks its namespace; write %s/NAMESPACE/%s", text, ref.Type, ref.Name)
+		return fmt.Errorf("%q lacks its namespace; write %s/NAMESPACE/%s", ref.String(), ref.Type, ref.Name)
 	}
-	return ref, nil
+	return nil
 }

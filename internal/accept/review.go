@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -230,14 +231,20 @@ func (r *Review) Notices() []check.Notice {
 			}
 		}
 	}
+	checkCluster := func(cluster string, from fact.Origin) {
+		if cluster == "" || slices.Contains(r.clusters, cluster) {
+			return
+		}
+		if hint := r.nameHint(cluster); hint != "" {
+			message := fmt.Sprintf("this need guards nothing, since it is for the cluster %q%s", cluster, hint)
+			notices = xslices.AppendNew(notices, check.Notice{Source: from.String(), Message: message})
+		}
+	}
 	for _, need := range r.file.Needs {
-		if need.Cluster == "" || slices.Contains(r.clusters, need.Cluster) {
-			continue
-		}
-		if hint := r.nameHint(need.Cluster); hint != "" {
-			message := fmt.Sprintf("this need guards nothing, since it is for the cluster %q%s", need.Cluster, hint)
-			notices = xslices.AppendNew(notices, check.Notice{Source: need.From.String(), Message: message})
-		}
+		checkCluster(need.Cluster, need.From)
+	}
+	for _, need := range r.file.Connections {
+		checkCluster(need.Cluster, need.Origin)
 	}
 	return append(notices, r.notices...)
 }

@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeseam/kubeseam/internal/model/access"
-	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
@@ -60,7 +58,10 @@ Exit codes: 0 allowed, 1 refused, 3 unknown, and 2 as for check.`,
 			if err := o.takePaths(args[2:], streams); err != nil {
 				return err
 			}
-			return o.rule(cmd.Context(), streams, question)
+			read := func(ctx context.Context) (source.Input, error) { return o.ReadCan(ctx, question) }
+			return o.rule(cmd.Context(), streams, read, func(input source.Input) (trace.Ruling, error) {
+				return o.Can(input, question)
+			})
 		},
 	}
 	flags := cmd.Flags()
@@ -71,42 +72,9 @@ Exit codes: 0 allowed, 1 refused, 3 unknown, and 2 as for check.`,
 		nil,
 		"a condition key of the call, as `KEY=VALUE`, or KEY= if it has none; can be repeated",
 	)
-	o.addOutputFlag(flags, rulingFormats)
+	o.addOutputFlag(flags, canFormats)
 	addSourceFlags(flags, &o.Source)
 	flags.Lookup("namespace").Usage = "the namespace of a subject that names none"
 	flags.Lookup("probe").Hidden = true
 	return cmd
-}
-
-func (o *checkOptions) rule(ctx context.Context, streams Streams, question trace.Can) error {
-	input, err := o.gather(ctx, streams, func(ctx context.Context) (source.Input, error) { return o.ReadCan(ctx, question) })
-	if err != nil {
-		return err
-	}
-	if input.IsEmpty() {
-		complainOfReads(streams, input)
-		return exitCode(exitFailure)
-	}
-	ruling, err := o.Can(input, question)
-	if err != nil {
-		complainOfReads(streams, input)
-		return err
-	}
-	r := report.NewRuling(ruling, input.Reads)
-	if o.output == "json" {
-		err = r.WriteJSON(streams.Out)
-	} else {
-		err = r.WriteText(streams.Out, styleOf(streams.Out))
-	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("write the report: %w", err)
-	case complainOfReads(streams, input):
-		return exitCode(exitFailure)
-	case ruling.Answer == trace.Refused:
-		return exitCode(exitFindings)
-	case ruling.Answer == trace.Undecided:
-		return exitCode(exitUnknown)
-	}
-	return nil
 }

@@ -9,10 +9,11 @@ import (
 
 // The values of -o, by command.
 var (
-	checkFormats  = []string{"text", "json", "sarif", "junit", "markdown", "html"}
-	whyFormats    = []string{"text", "json", "html"}
-	rulingFormats = []string{"text", "json"}
-	fixFormats    = []string{"text", "json"}
+	checkFormats = []string{"text", "json", "sarif", "junit", "markdown", "html"}
+	whyFormats   = []string{"text", "json", "html"}
+	reachFormats = []string{"text", "json", "html"}
+	canFormats   = []string{"text", "json"}
+	fixFormats   = []string{"text", "json"}
 )
 
 func writeReport(w io.Writer, format string, r *report.Report, isEmpty bool) error {

@@ -86,6 +86,7 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 	root.AddCommand(
 		newCheckCommand(streams),
 		newWhyCommand(streams),
+		newReachCommand(streams),
 		newCanCommand(streams),
 		newCollectCommand(streams),
 		newFixCommand(

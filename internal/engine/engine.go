@@ -7,13 +7,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/kubeseam/kubeseam/internal/checks/health"
-	"github.com/kubeseam/kubeseam/internal/model/access"
-
 	"github.com/kubeseam/kubeseam/internal/accept"
 	"github.com/kubeseam/kubeseam/internal/baseline"
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/checks/health"
+	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
@@ -63,15 +62,7 @@ func (e *Engine) withNeeds(selected []*check.Check) []*check.Check {
 	if e.Ignore == nil {
 		return selected
 	}
-	return health.WithNeeds(selected, e.Ignore.Needs)
-}
-
-// readAllAnd is ReadAll with the policies of some further roles and resources.
-func (e *Engine) readAllAnd(ctx context.Context, more func(*snapshot.Snapshot) []string) (source.Input, error) {
-	opts := e.SourceFor(checks.All())
-	ofChecks := opts.Policies
-	opts.Policies = func(s *snapshot.Snapshot) []string { return append(ofChecks(s), more(s)...) }
-	return source.Gather(ctx, opts)
+	return health.WithNeeds(selected, e.Ignore.Needs, e.Ignore.Connections)
 }
 
 // ReadToCollect gathers the input of Collect. For whoever asks the snapshot later, it has the policies of every role in use,

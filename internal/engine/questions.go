@@ -2,18 +2,22 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/trace"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// ReadWhy gathers the input of Why: that of every check, and the policies that a pasted denial calls for.
+// ReadWhy gathers the input of Why: that of every check, and the policies or the address that a pasted line calls for.
 func (e *Engine) ReadWhy(ctx context.Context, question trace.Question) (source.Input, error) {
-	return e.readAllAnd(ctx, question.Policies)
+	own := &check.Check{Policies: question.Policies, FarEnds: func(*snapshot.Snapshot) []string { return question.FarEnds() }}
+	return source.Gather(ctx, e.SourceFor(slices.Concat(checks.All(), []*check.Check{own})))
 }
 
 // Why answers a question about one subject or error line. An error is the user's.
@@ -38,5 +42,15 @@ func (e *Engine) ReadCan(ctx context.Context, question trace.Can) (source.Input,
 
 // Can says whether a subject may make a call, once any change is applied. An error is the user's.
 func (e *Engine) Can(input source.Input, question trace.Can) (trace.Ruling, error) {
+	return question.Answer(input.Clusters)
+}
+
+// ReadReach gathers the input of Reach, and no more.
+func (e *Engine) ReadReach(ctx context.Context, question trace.Reach) (source.Input, error) {
+	return source.Gather(ctx, e.SourceFor([]*check.Check{{Needs: paths.Needs, FarEnds: question.FarEnds}}))
+}
+
+// Reach says whether one end may open a connection to another, once any change is applied. An error is the user's.
+func (e *Engine) Reach(input source.Input, question trace.Reach) (trace.Ruling, error) {
 	return question.Answer(input.Clusters)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/trace"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Ruling is the report on a question of yes or no.
@@ -16,12 +17,14 @@ type Ruling struct {
 	Schema       int `json:"schema"`
 	trace.Ruling `json:",inline"`
 	Inputs       []Input `json:"inputs"`
+	// Base is the report on the reads alone.
+	Base *Report `json:"-"`
 }
 
 // NewRuling returns the report on an answer and the reads behind it.
 func NewRuling(ruling trace.Ruling, reads snapshot.Reads) *Ruling {
 	base := New(check.Result{}, reads)
-	return &Ruling{Schema: base.Schema, Ruling: ruling, Inputs: base.Inputs}
+	return &Ruling{Schema: base.Schema, Ruling: ruling, Inputs: base.Inputs, Base: base}
 }
 
 // WriteJSON prints the report as JSON.
@@ -34,8 +37,13 @@ var resultColors = map[trace.Result]color.Attribute{
 // WriteText prints the report for a person, with the answer last.
 func (r *Ruling) WriteText(w io.Writer, style Style) error {
 	p := &printer{Style: style}
-	for _, path := range r.Paths {
+	shown := xslices.Without(r.Paths, func(path trace.Path) bool { return path.IsLikeAnother })
+	for _, path := range shown {
 		p.path(path, nil)
+	}
+	if more := len(r.Paths) - len(shown); more > 0 {
+		p.wrap("", "", "-o json lists "+prose.Count(more, "more path")+", from or to other places.")
+		p.line()
 	}
 	if r.Answer == trace.Undecided {
 		p.unseen(missingOn(r.Paths))

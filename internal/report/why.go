@@ -122,7 +122,10 @@ var markColors = map[trace.Mark]color.Attribute{
 
 func (p *printer) path(path trace.Path, findings []check.Finding) {
 	const markWidth, indent = 7, "             "
-	heading := path.Subject.String()
+	heading := path.Source()
+	if path.To != "" {
+		heading += " to " + path.To
+	}
 	if path.Cluster != "" {
 		heading += " in " + path.Cluster
 	}
@@ -141,18 +144,22 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 			named = "  (" + strings.Join(names, ", ") + ")"
 		}
 		p.line("  ", p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold), "  ",
-			p.paint(Plain(step.Name), color.Bold), named)
+			p.paint(Plain(step.Title()), color.Bold), named)
 		if step.Fault != "" {
 			p.wrap(indent, indent, step.Fault)
 		}
 		p.evidence(indent, step.Evidence)
-		if step.Status == trace.Fine {
+		if step.Status == trace.Fine && path.To == "" { // a gate's evidence is the rule that lets the traffic pass
 			p.wrap(indent, indent, step.Grounds())
 		}
 		if step.Status == trace.Unknown {
 			needs := xslices.Map(step.Missing, func(missing trace.Missing) string { return missing.Needs })
 			p.wrap(indent, indent, "needs "+strings.Join(needs, "; "))
 		}
+	}
+	if path.SeenAs != "" {
+		p.line()
+		p.wrap("  ", "  ", "The request comes from "+path.SeenAs+".")
 	}
 	p.line()
 }

@@ -15,34 +15,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// A Result is the answer to a question of yes or no.
-type Result string
-
-// The values of Result.
-const (
-	Allowed   Result = "allowed"
-	Refused   Result = "refused"
-	Undecided Result = "unknown"
-)
-
 // A Can is the question whether a subject may make a call.
 type Can struct {
 	name Question
 	// principal is zero unless the subject is the caller or an ARN.
 	principal subject.Ref
 	call      access.Call
-}
-
-// A Ruling is the answer to a Can.
-type Ruling struct {
-	Answer Result `json:"answer"`
-	// Summary says it in a sentence or two, with the role and what decided.
-	Summary string       `json:"summary"`
-	Paths   []Path       `json:"paths"`
-	Remedy  check.Remedy `json:"remedy,omitzero"`
-	// LeftOut names what an answer of allowed does not speak for, and Assumes what any answer takes for granted.
-	LeftOut []string `json:"leftOut"`
-	Assumes []string `json:"assumes"`
 }
 
 // AskCan refuses what it can before anything is read.
@@ -115,30 +93,10 @@ func (q Can) Answer(clusters []snapshot.Change) (Ruling, error) {
 		checked := xslices.Map(clusters, func(c snapshot.Change) Checked { return Checked{Snapshot: c.After} })
 		return Ruling{}, q.name.notFound(n, checked, all)
 	}
-	return q.ruleOnAll(*holder, ref), nil
+	return ruleOnAll(*holder, func(s *snapshot.Snapshot) Ruling { return ruleOnCall(s, ref, q.call) }), nil
 }
 
-// ruleOnAll also asks of the other ways in which the input can be taken. Any rival manifest may be applied, so one that is
-// refused decides. Of saved copies that contradict each other, none is known to be the present.
-func (q Can) ruleOnAll(cluster snapshot.Change, ref subject.Ref) Ruling {
-	r := rule(cluster.After, ref, q.call)
-	for _, other := range cluster.ConflictingLists {
-		if rule(other.Build().After, ref, q.call).Answer != r.Answer {
-			step := newWalk(Checked{Snapshot: cluster.After}).mark(Hop{Name: "input", Gap: other.Gap})
-			r.Paths[0].Steps = append(r.Paths[0].Steps, step)
-			return Ruling{Answer: Undecided, Summary: "The answer depends on " + other.Gap.Needs + ".", Paths: r.Paths}
-		}
-	}
-	byGravity := []Result{Allowed, Undecided, Refused}
-	for _, rival := range cluster.OtherManifests {
-		if other := q.ruleOnAll(rival(), ref); slices.Index(byGravity, other.Answer) > slices.Index(byGravity, r.Answer) {
-			r = other
-		}
-	}
-	return r
-}
-
-func rule(s *snapshot.Snapshot, ref subject.Ref, call access.Call) Ruling {
+func ruleOnCall(s *snapshot.Snapshot, ref subject.Ref, call access.Call) Ruling {
 	actors := access.Of(s, ref)
 	if len(actors) == 0 {
 		gap := fact.Need("a pod or a machine of "+ref.String()+", which shows its role", "ask again once it has one")

@@ -29,6 +29,8 @@ type Hop struct {
 	Also []hop.Scope
 	// Mentions, unless it is zero, also selects the findings that only show that resource.
 	Mentions subject.Ref
+	// Selects, unless it is nil, selects more by what they show.
+	Selects func(check.Finding) bool
 	// IsRare is set for a hop that is shown only if a finding is on it.
 	IsRare bool
 	// Gap is set if the hop itself could not be seen.

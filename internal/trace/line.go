@@ -1,11 +1,13 @@
 package trace
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -50,7 +52,8 @@ func (e explanation) cause() Cause {
 
 // gives reports whether a finding of the check can give the lines that were pasted.
 func (e explanation) gives(f check.Finding) bool {
-	return f.Check == e.Name && f.Change != check.Resolved && (!e.ReadsState || e.lines.BearOn(f))
+	return f.Check == e.Name && f.Change != check.Resolved && (!e.ReadsState || e.lines.BearOn(f)) &&
+		(e.onlyOf == nil || e.onlyOf[f.ID])
 }
 
 var byLikelihood = []check.Status{check.Failed, check.Undecided, check.Passed, check.NotApplicable}
@@ -66,18 +69,36 @@ func (q Question) explain(clusters []Checked) (answer Answer) {
 			answer.Unfound = nil
 		}
 		own := q
-		own.explaining = w.withExplainers(q.explaining)
-		if q.denial != nil {
-			answer.Paths = append(answer.Paths, w.deniedPath(q.denial))
-		} else {
-			answer.Paths = append(answer.Paths, own.walk(w)...)
-		}
+		own.explaining = w.withExplainers(slices.Clone(q.explaining))
+		answer.Paths = append(answer.Paths, own.pathsIn(w)...)
 		causes := xslices.Map(own.explaining, w.causeOf)
 		xslices.SortBy(causes, func(c Cause) int { return slices.Index(byLikelihood, c.Status) })
 		answer.Causes = append(answer.Causes, causes...)
 		answer.Result.Append(w.result())
 	}
 	return answer
+}
+
+// pathsIn follows the call or the connection that the lines are about, or else the objects.
+func (q Question) pathsIn(w *walk) []Path {
+	if q.denial != nil {
+		return []Path{w.deniedPath(q.denial)}
+	}
+	if t, ok := q.dialled(); ok {
+		if path, ok := w.dialledPath(t); ok {
+			// The address tells which of the findings on connections can give the line.
+			for i, e := range q.explaining {
+				if e.Hops&(hop.Dependency|hop.NetworkPolicy) != 0 {
+					q.explaining[i].onlyOf = maps.Clone(w.met)
+				}
+			}
+			if len(Marked([]Path{path}, Broken)) > 0 {
+				return []Path{path}
+			}
+			return append([]Path{path}, q.walk(w)...)
+		}
+	}
+	return q.walk(w)
 }
 
 // withExplainers puts the checks that quote such a line in place of the one that would show it had none explained it.
@@ -99,7 +120,7 @@ func (w *walk) withExplainers(all []explanation) []explanation {
 		if j := slices.IndexFunc(all, func(e explanation) bool { return e.Name == f.Check }); j >= 0 {
 			all[j].lines = slices.Concat(all[j].lines, residual.lines)
 		} else {
-			all = slices.Insert(all, 0, explanation{w.checks[f.Check], residual.match, residual.lines, residual.numbers})
+			all = slices.Insert(all, 0, explanation{w.checks[f.Check], residual.match, residual.lines, residual.numbers, nil})
 		}
 	}
 	return all

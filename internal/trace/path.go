@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
@@ -16,6 +17,19 @@ type Path struct {
 	Subject subject.Ref `json:"subject"`
 	Cluster string      `json:"cluster,omitempty"`
 	Steps   []Step      `json:"steps"`
+	// To is "" unless the path is that of a connection. SeenAs is then the address that the far end sees, if that is known.
+	To     string `json:"to,omitempty"`
+	SeenAs string `json:"seenAs,omitempty"`
+	// IsLikeAnother is set if it adds nothing to the answer that an earlier path does not show.
+	IsLikeAnother bool `json:"-"`
+}
+
+// Source returns its subject as a user would type it.
+func (p Path) Source() string {
+	if p.Subject.Type == paths.HostType {
+		return p.Subject.Name
+	}
+	return p.Subject.String()
 }
 
 // A Mark says how a hop stands.
@@ -47,6 +61,16 @@ type Step struct {
 	Next string `json:"next,omitempty"`
 	// Remedy mends a fault that no finding explains.
 	Remedy check.Remedy `json:"remedy,omitzero"`
+	// IsReply is set for a gate that a connection meets on its way back.
+	IsReply bool `json:"reply,omitempty"`
+}
+
+// Title returns its name for a list that has both ways of a connection.
+func (s Step) Title() string {
+	if s.IsReply {
+		return "reply: " + s.Name
+	}
+	return s.Name
 }
 
 // Reason returns the first words of Kubernetes or AWS that the step quotes, or "".

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/access"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/parse/errorline"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -50,6 +49,8 @@ type explanation struct {
 	match   check.Match
 	lines   check.Lines
 	numbers []int
+	// onlyOf, unless it is nil, holds the ids of the only findings that can give the lines.
+	onlyOf map[string]bool
 }
 
 var errUnknownLine = errors.New("no check knows that error line, and no object reports it; " +

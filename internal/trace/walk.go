@@ -107,7 +107,8 @@ func (w *walk) mark(link Hop) Step {
 	isBroken, scopes := link.Fault != "" && !link.IsPartial, link.scopes()
 	for _, f := range w.Result.Findings {
 		isCause := f.Severity == check.Error || (isBroken && (w.isOfFailure(f) || f.Hops&link.Foretold != 0))
-		isOnHop := slices.ContainsFunc(scopes, f.IsIn) || (link.Mentions != subject.Ref{} && concerns(f, link.Mentions))
+		isOnHop := slices.ContainsFunc(scopes, f.IsIn) || (link.Mentions != subject.Ref{} && concerns(f, link.Mentions)) ||
+			(link.Selects != nil && link.Selects(f))
 		if isOnHop || (isBroken && isCause && slices.ContainsFunc(link.Suspects, f.IsIn)) {
 			w.meet(&step, f, isCause)
 			notPassed[f.Check] = notPassed[f.Check] || f.Change != check.Resolved

@@ -65,7 +65,7 @@ var instancesByPublicAddress = snapshot.Index(runningInstances, func(i *aws.Inst
 
 // holderOf looks in the VPC first, since others may have the same ranges.
 func holderOf(s *snapshot.Snapshot, address netip.Addr, vpc string) holder {
-	ref := subject.Ref{Type: hostType, Name: address.String()}
+	ref := subject.Ref{Type: HostType, Name: address.String()}
 	subnets := subnetsHolding(s, address, vpc)
 	if len(subnets) == 0 || subnets[0].VPC == s.VPC.Or("") {
 		if pods := podsByAddress(s, address); len(pods) > 0 {
@@ -159,10 +159,16 @@ func publicOf(eni *aws.Interface) fact.Fact[[]netip.Addr] {
 	})
 }
 
-// Holder returns what has an address in or near the cluster's VPC, if that is known.
+// Holder returns what has an address that workloads call: a pod, a Service, or something that AWS runs in a subnet.
+// It reports false for a node and for the control plane.
 func Holder(s *snapshot.Snapshot, address netip.Addr) (*End, bool) {
+	if service, ok := xslices.First(servicesByAddress(s, address.String())); ok {
+		end := ofClass(service.Subject(), "Service "+service.Key(), reach.Outside(address), service.From)
+		return end, service.Key() != "default/kubernetes"
+	}
 	end := holderOf(s, address, s.VPC.Or("")).ends[0]
-	return end, end.Subject().Type != hostType
+	isServer := slices.ContainsFunc(OfControlPlane(s), func(server *End) bool { return server.Holds(address) })
+	return end, end.Subject().Type != HostType && !isServer && (end.peer.Pod != nil || !end.isInCluster())
 }
 
 // Holds reports whether an address is one of the end's own.

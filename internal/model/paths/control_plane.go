@@ -18,7 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var controlPlaneRef = subject.Ref{Type: hostType, Name: ControlPlane}
+var controlPlaneRef = subject.Ref{Type: HostType, Name: ControlPlane}
 
 // OfControlPlane returns the ends of the API servers within the VPC.
 var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) []*End {

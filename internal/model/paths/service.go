@@ -59,6 +59,7 @@ func toService(s *snapshot.Snapshot, t Target, key, pod string, aliases int) res
 	if refusal != nil {
 		return always(endsAt(*refusal))
 	}
+	t.Port = port.Port
 	direct := sync.OnceValue(func() resolution { return behindService(s, t, service, port, pod) })
 	return func(from *End) resolution {
 		switch r := direct(); {
@@ -100,9 +101,13 @@ func toAlias(s *snapshot.Snapshot, t Target, service *kube.Service, aliases int)
 // portOf returns the step that ends the path if the Service has no such port. A headless one translates none.
 func portOf(service *kube.Service, t Target) (kube.ServicePort, *Step) {
 	port, ok := xslices.Find(service.Ports, func(p kube.ServicePort) bool {
+		if t.PortName != "" {
+			return p.Protocol == t.Protocol && p.Name == t.PortName
+		}
 		return p.Protocol == t.Protocol && (p.Port == t.Port || (t.Port == 0 && len(service.Ports) == 1))
 	})
 	switch {
+	case t.PortName != "" && !ok:
 	case t.Port == 0 && !ok:
 		return port, new(lacking("Service", noPort(t)))
 	case isHeadless(service):
@@ -111,8 +116,11 @@ func portOf(service *kube.Service, t Target) (kube.ServicePort, *Step) {
 	case ok:
 		return port, nil
 	}
-	ports := xslices.Map(service.Ports, func(p kube.ServicePort) string { return inet.Port(p.Protocol, p.Port).String() })
-	return port, new(refusing("Service", "The Service has no port "+inet.Port(t.Protocol, t.Port).String()+".",
+	ports := xslices.Map(service.Ports, func(p kube.ServicePort) string {
+		return strings.TrimSuffix(inet.Port(p.Protocol, p.Port).String()+" ("+p.Name+")", " ()")
+	})
+	wanted := cmp.Or(t.PortName, strconv.Itoa(int(t.Port)))
+	return port, new(refusing("Service", "The Service has no port "+wanted+" for "+t.Protocol.String()+".",
 		"Call one of its ports, or add that one to it.",
 		fact.Shows("ports of Service "+service.Key(), cmp.Or(prose.List(ports), "none"), service.From).About(service.Subject())))
 }

@@ -25,7 +25,7 @@ const (
 // The types of the subjects that have no record under their own name.
 const (
 	BalancerType subject.Type = "loadbalancer"
-	hostType     subject.Type = "host"
+	HostType     subject.Type = "host"
 )
 
 // Kinds holds those whose objects can be an end. So can a load balancer, and a Service can be a target.
@@ -41,6 +41,8 @@ type Target struct {
 	// Port is 0 for the target's own, and for a source.
 	Port     int32
 	Protocol inet.Protocol
+	// PortName stands for Port if that is given by a Service's name for it.
+	PortName string
 	// Namespace is that of the caller, in which a Service's short name is looked up.
 	Namespace string
 }
@@ -54,10 +56,10 @@ func (t Target) Name() string {
 }
 
 func (t Target) String() string {
-	if t.Port == 0 {
+	if t.Port == 0 && t.PortName == "" {
 		return t.Name()
 	}
-	text := inet.Address{Host: t.Name(), Port: strconv.Itoa(int(t.Port))}.String()
+	text := inet.Address{Host: t.Name(), Port: cmp.Or(t.PortName, strconv.Itoa(int(t.Port)))}.String()
 	if t.Protocol != inet.TCP {
 		text += " over " + t.Protocol.String()
 	}
@@ -66,7 +68,7 @@ func (t Target) String() string {
 
 // Ref returns it as a subject of findings.
 func (t Target) Ref() subject.Ref {
-	return cmp.Or(t.Subject, subject.Ref{Type: hostType, Name: t.Host})
+	return cmp.Or(t.Subject, subject.Ref{Type: HostType, Name: t.Host})
 }
 
 // A Destination is what a Target stands for.

@@ -166,9 +166,11 @@ type step struct {
 	Commands excerpt[shell.Command]
 }
 
-func (c *card) Steps() []step {
-	steps := make([]step, len(c.Remedy))
-	for i, s := range c.Remedy {
+func (c *card) Steps() []step { return stepsOf(c.Remedy) }
+
+func stepsOf(remedy check.Remedy) []step {
+	steps := make([]step, len(remedy))
+	for i, s := range remedy {
 		steps[i] = step{s.Text, cut(s.Commands, mostCommands)}
 	}
 	return steps

@@ -23,6 +23,8 @@ type page struct {
 	Crashes []string
 	// Why is nil in the report of check.
 	Why *answer
+	// Reach is nil but in the report of reach.
+	Reach *connection
 }
 
 // An excerpt is the start of a list, and the length of the rest.
