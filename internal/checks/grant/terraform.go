@@ -30,13 +30,14 @@ func managing(s *snapshot.Snapshot, ref subject.Ref) []*terraform.Managed {
 // policyTypes begin the types of the resources that hold or attach a policy. Others may have the same name.
 var policyTypes = []string{
 	"aws_iam_role", "aws_iam_policy", "aws_kms_key", "aws_kms_grant", "aws_s3_bucket", "aws_ecr_repository_policy",
-	"aws_vpc_endpoint", "aws_eks_pod_identity_association",
+	"aws_vpc_endpoint", "aws_eks_pod_identity_association", "aws_efs_file_system_policy",
 }
 
 // holderTypes are those of the resources that hold a policy's text.
 var holderTypes = []string{
 	"aws_iam_role", "aws_iam_role_policy", "aws_iam_policy", "aws_kms_key", "aws_kms_key_policy", "aws_s3_bucket_policy",
 	"aws_ecr_repository_policy", "aws_vpc_endpoint", "aws_vpc_endpoint_policy", "aws_eks_pod_identity_association",
+	"aws_efs_file_system_policy",
 }
 
 // isDeleted reports whether a plan deletes the role whose policies a gate holds.

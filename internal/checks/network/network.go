@@ -27,6 +27,8 @@ var Checks = check.Topic(
 	maxPodsOverCapacity,
 	cidrOverlap,
 	cniMissing,
+	eniConfigMissing,
+	kubeletUnreachable,
 )
 
 // nodeFleets lists the subjects of a check on the nodes' place in the VPC.

@@ -25,6 +25,7 @@ var Checks = check.Topic(
 	bindsEarly,
 	driverMissing,
 	classMissing,
+	efsUnreachable,
 	groupInvisible,
 	selectorMismatch,
 )

@@ -23,6 +23,9 @@ var (
 	describedReady = regexp.MustCompile(`^Ready\s+(\w+)\s+` + describedDate + `\s*` + describedDate + `\s*(\w*)\s*(.*)`)
 )
 
+// PortNotShown is the KubeletPort of a Node that was only described, since kubectl leaves that out.
+const PortNotShown = -1
+
 // DescribesNodes reports whether text is the output of kubectl describe node.
 func DescribesNodes(head []byte) bool {
 	return bytes.Contains(head, []byte("\nRole")) && describedNode.Match(head) // the first is much faster
@@ -74,6 +77,10 @@ func (n *described) add(section, value string) {
 	case "Labels":
 		key, label, _ := strings.Cut(value, "=")
 		n.Labels[key] = label
+	case "Annotations":
+		if IsKeptOnNodes(name) {
+			metav1.SetMetaDataAnnotation(&n.ObjectMeta, name, rest)
+		}
 	case "CreationTimestamp":
 		n.CreationTimestamp = describedTime(value)
 	case "Taints":
@@ -116,6 +123,7 @@ func (d *Describer) Nodes() (nodes []snapshot.Record) {
 		meta := convertMeta(&n.ObjectMeta, TypeOf(Nodes), nil, Place{Origin: n.from})
 		meta.Proposed, meta.ResourceVersion = false, "0"
 		node := convertNode(&n.Node, meta)
+		node.KubeletPort = snapshot.Keep[int32](PortNotShown)
 		node.CutShort, nodes = !n.whole, append(nodes, node)
 	}
 	return nodes

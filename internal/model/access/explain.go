@@ -72,7 +72,9 @@ func (a Answer) showSilence(gate iam.Gate) fact.Evidence {
 		name, value = policies[0].Name, "neither allows nor denies it"
 	case gate.Kind != iam.Identity:
 		name, value = policies[0].Name, "does not allow it"
-		if gate.Kind == iam.Resource {
+		if a.Actor == Anonymous {
+			value += " to an anonymous client"
+		} else if gate.Kind == iam.Resource {
 			value += " to " + a.Actor.RoleName() + " or its account"
 		}
 	}

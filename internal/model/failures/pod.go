@@ -37,7 +37,7 @@ func OfPod(s *snapshot.Snapshot, pod *kube.Pod) Found {
 		f.Sort, f.Report, f.Awaited = Mount, ofEvent(event), volumeIn(event.Says().Message)
 		if isOfClaim(s, pod, f.Message) {
 			f.Suspects = []hop.Scope{
-				(hop.Driver | hop.VolumeZone).On(pod.Subject()), controllersOfClaims(s, pod.Claims...),
+				(hop.Driver | hop.VolumeZone | hop.FileSystem).On(pod.Subject()), controllersOfClaims(s, pod.Claims...),
 			}
 		}
 		if f.Reason == kube.AttachFailed {

@@ -1,6 +1,8 @@
 package failures
 
 import (
+	"strings"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -22,10 +24,14 @@ func OfClaim(s *snapshot.Snapshot, claim *kube.Claim) Found {
 	if len(events) == 0 {
 		return Found{Gap: eventsGap(s, claim.Namespace)}
 	}
+	message, hops := events[0].Says().Message, hop.Driver|hop.StorageClass
+	if strings.Contains(strings.ToLower(message), "file system does not exist") {
+		hops |= hop.FileSystem
+	}
 	return one(&Failure{
 		Report: ofEvent(events[0]), Sort: Claim, Hop: hop.Driver, Excuse: s.Clock.IsYoung(claim.Created),
-		Suspects: append([]hop.Scope{(hop.Driver | hop.StorageClass).On(claim.Subject()), controllersOfClaims(s, claim.Key())},
-			refusalsOfClaims(s, events[0].Says().Message, claim.Key())...),
+		Suspects: append([]hop.Scope{hops.On(claim.Subject()), controllersOfClaims(s, claim.Key())},
+			refusalsOfClaims(s, message, claim.Key())...),
 	})
 }
 

@@ -97,3 +97,26 @@ func place(s *snapshot.Snapshot, system string, target aws.MountTarget) Target {
 	}
 	return Target{target, fact.Known(class, subnet.From)}
 }
+
+// For returns the mount target at the mount's address if it gives one, and otherwise the one in the zone.
+func (t Targets) For(m Mount, zone string) fact.Fact[*Target] {
+	gap := t.Gap
+	for i, target := range t.All {
+		switch {
+		case m.Address.IsValid() && len(target.Addresses) == 0:
+			gap = cmp.Or(gap, fact.Need("the address of a mount target that is yet to be made", "check again after apply"))
+		case m.Address.IsValid():
+			if slices.Contains(target.Addresses, m.Address) {
+				return fact.Known(&t.All[i], t.From)
+			}
+		case target.Zone == "":
+			gap = cmp.Or(gap, target.Class.Gap(), aws.Subnets.Need("the zone of "+target.Subnet))
+		case target.Zone == zone:
+			return fact.Known(&t.All[i], t.From)
+		}
+	}
+	if gap != nil {
+		return fact.Unknown[*Target](gap)
+	}
+	return fact.Absent[*Target](t.From)
+}

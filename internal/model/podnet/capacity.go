@@ -110,16 +110,23 @@ func (c Settings) WarmPool(t *aws.InstanceType) int64 {
 	return t.Addresses * max(min(c.interfaces(t), c.WarmENIs), 1)
 }
 
+const (
+	// ExternalConfigLabel names a Node's ENIConfig, whatever the settings say.
+	ExternalConfigLabel = "vpc.amazonaws.com/externalEniConfig"
+	// DefaultConfig is the ENIConfig of a Node that names none.
+	DefaultConfig = "default"
+)
+
 // ConfigOf returns the name of a Node's ENIConfig under custom networking.
 func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
-	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
+	external := node.Labels[ExternalConfigLabel]
 	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation
 	// has.
 	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !kube.IsKeptOnNodes(c.ConfigAnnotation) {
 		return fact.Unknown[string](
 			fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"))
 	}
-	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
+	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], DefaultConfig), node.From)
 }
 
 var takenBlocks = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) map[netip.Prefix]bool {

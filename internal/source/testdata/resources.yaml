@@ -68,3 +68,8 @@ kubectl_manifest:
       annotations:
         haproxy-ingress.github.io/config-backend: x
         nginx.ingress.kubernetes.io/auth-url: x
+aws_efs_file_system: {id: x, arn: x, availability_zone_name: x, creation_token: x, tags: {password: x}}
+aws_efs_access_point: {id: x, file_system_id: x, root_directory: [{path: x}], tags: {password: x}}
+aws_efs_mount_target: {id: x, file_system_id: x, subnet_id: x, availability_zone_name: x, network_interface_id: x, security_groups: [x]}
+aws_efs_file_system_policy: {file_system_id: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+kubernetes_persistent_volume: {metadata: [{name: x}], spec: [{mount_options: [password=x], persistent_volume_source: [{csi: [{driver: efs.csi.aws.com, volume_handle: x, volume_attributes: {password: x}}]}]}]}

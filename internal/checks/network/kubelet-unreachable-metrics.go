@@ -1,0 +1,5 @@
+package network
+
+import "github.com/kubeseam/kubeseam/internal/check"
+
+func judgeScrapes(p *check.Pass, all []*kubelets) check.Verdict { return check.Skip() }

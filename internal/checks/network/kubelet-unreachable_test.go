@@ -1,0 +1,91 @@
+package network
+
+import (
+	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+func init() { scenarios[kubeletUnreachable] = kubeletScenarios }
+
+func kubeletsOn(port int32) change {
+	return func(c *Cluster) {
+		for _, node := range c.Nodes {
+			node.Status.DaemonEndpoints.KubeletEndpoint.Port = port
+		}
+	}
+}
+
+func metricsServer(flags ...string) change {
+	return func(c *Cluster) {
+		c.AddController("metrics-server", "registry.k8s.io/metrics-server/metrics-server:v0.8.0", flags...)
+	}
+}
+
+// ownControlPlane is one machine in the group "masters", which the workers admit on a port.
+func ownControlPlane(port int32, changes ...change) func() *Cluster {
+	return With(With(OnKubeadm, func(c *Cluster) {
+		c.SetACL(nil, nil)
+		c.SetRules("nodes", fromNodes, Permit("tcp", port, port, "masters"))
+		masters := c.SetRules("masters", fromNodes)
+		instance := c.Instances[len(c.Instances)-1]
+		instance.SecurityGroups = []ec2.GroupIdentifier{{GroupId: masters.GroupId}}
+		instance.NetworkInterfaces[0].Groups = instance.SecurityGroups
+	}), changes...)
+}
+
+func egressSelector(c *Cluster) {
+	c.Pod("kube-apiserver").Spec.Containers[0].Args = []string{"--egress-selector-config-file=/etc/kubernetes/egress.yaml"}
+}
+
+func konnectivity(c *Cluster) { c.AddAgent("konnectivity-agent", "registry.k8s.io/kas-network-proxy/proxy-agent:v0.32.0") }
+
+// describesNodes replaces the list of Nodes with what kubectl describe prints.
+func describesNodes(c *Cluster) {
+	c.Withhold("k8s/nodes.json")
+	node := c.Nodes[0]
+	c.Extra["nodes.txt"] = "Name:   " + node.Name + "\nRoles:  <none>\nProviderID:  " + node.Spec.ProviderID + "\n"
+}
+
+var (
+	onlyWebhooks = admitControlPlane(9443)
+	lowPortsOnly = admit("nodes", Permit("tcp", 0, 9999, "nodes"), Permit("udp", 53, 53, "nodes"), fromControlPlane)
+)
+
+var kubeletScenarios = []scenario{
+	{Name: "open", Build: wired(admitControlPlane(10250)), Want: check.Passed},
+	{
+		Name: "only the webhooks' port is open", Build: wired(onlyWebhooks), Want: check.Failed, Grade: fix.Disruptive,
+		Says: []string{"FromPort=10250", "GroupId=" + ID("sg", controlPlane)},
+	},
+	{Name: "admitted by range", Build: wired(admit("nodes", fromNodes, Permit("tcp", 1025, 65535, "10.0.0.0/16"))), Want: check.Passed},
+	{Name: "another port, open", Build: wired(kubeletsOn(10350), admitControlPlane(10350)), Want: check.Passed},
+	{
+		Name: "another port, closed", Build: wired(kubeletsOn(10350), admitControlPlane(10250)),
+		Want: check.Failed, Says: []string{"FromPort=10350"},
+	},
+	{Name: "on Fargate", Build: wired(onlyWebhooks, OnFargate), Want: check.Failed, Says: []string{"node/worker-c"}},
+	{Name: "on Auto Mode", Build: wired(onlyWebhooks, OnAutoMode), Want: check.Failed, Says: []string{"node/worker-c"}},
+	{
+		Name: "a hybrid node", Want: check.Undecided, Says: []string{"hybrid"},
+		Build: wired(func(c *Cluster) { c.Nodes[2].Labels["eks.amazonaws.com/compute-type"] = "hybrid" }),
+	},
+	{
+		Name: "a group's next node", Want: check.Failed, Says: []string{"nodegroup/batch"}, SaysNot: []string{"node/worker-a"},
+		Build: wired(admit("batch", fromNodes), func(c *Cluster) {
+			c.AddNodeGroup("batch", "batch")
+			c.Extra["aws/nodegroup-batch.json"].(Object)["nodegroup"].(Object)["subnets"] = []string{ID("subnet", "private-a")}
+		}),
+	},
+	{Name: "a description has no port", Build: wired(onlyWebhooks, describesNodes), Want: check.Undecided, Says: []string{"kubectl describe"}},
+	{Name: "a prefix list", Build: wired(admit("nodes", fromNodes, Permit("tcp", 10250, 10250, "pl-0123abcd"))), Want: check.Undecided},
+
+	{Name: "one API server, which needs no rule for itself", Build: ownControlPlane(10250), Want: check.Passed},
+	{Name: "kubeadm, closed", Build: ownControlPlane(443), Want: check.Failed, SaysNot: []string{"node/control-plane"}},
+	{Name: "a tunnel", Build: ownControlPlane(443, egressSelector, konnectivity), Want: check.Passed},
+	{Name: "agents that nothing uses", Build: ownControlPlane(443, konnectivity), Want: check.Failed},
+	{Name: "a selector without agents", Build: ownControlPlane(443, egressSelector), Want: check.Failed},
+	{Name: "a tunnel cannot be ruled out", Build: ownControlPlane(443, Without("k8s/pods.json")), Want: check.Undecided},
+}
