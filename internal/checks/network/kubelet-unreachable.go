@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -27,7 +28,7 @@ var kubeletUnreachable = &check.Check{
 	Name:       "kubelet-unreachable",
 	Title:      "The control plane or metrics-server cannot reach a node's kubelet",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{fleets.Needs},
+	Needs:      snapshot.Inputs{paths.Needs},
 	Hops:       hop.Kubelet,
 	AffectedBy: []edit.Kind{edit.Rule},
 	Lines: check.Explains("error dialing backend: dial tcp 10.0.1.5:10250: i/o timeout", "error dialing backend").
@@ -69,7 +70,7 @@ func checkKubelets(p *check.Pass) check.Verdict {
 	for _, to := range all {
 		verdict.Add(judgeFromAPIServers(s, to).About(subjectsOf(to.members)...))
 	}
-	return check.All(verdict, judgeScrapes(p, all))
+	return check.All(verdict, judgeScrapes(s, all))
 }
 
 var toHybridNodes = fact.Need("the path to hybrid nodes, which is not followed", "try kubectl logs for a pod on one of them")

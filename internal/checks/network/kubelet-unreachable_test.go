@@ -88,4 +88,26 @@ var kubeletScenarios = []scenario{
 	{Name: "agents that nothing uses", Build: ownControlPlane(443, konnectivity), Want: check.Failed},
 	{Name: "a selector without agents", Build: ownControlPlane(443, egressSelector), Want: check.Failed},
 	{Name: "a tunnel cannot be ruled out", Build: ownControlPlane(443, Without("k8s/pods.json")), Want: check.Undecided},
+
+	{Name: "metrics-server", Build: wired(metricsServer()), Want: check.Passed},
+	{
+		Name: "metrics-server reaches only its own node", Build: wired(metricsServer(), lowPortsOnly), Want: check.Failed,
+		Says: []string{"metrics-server", "FromPort=10250", "node/worker-b"}, SaysNot: []string{"node/worker-a"},
+	},
+	{Name: "metrics-server with a port of its own", Build: wired(metricsServer("--kubelet-port=9250"), lowPortsOnly), Want: check.Passed},
+	{
+		Name: "metrics-server with the nodes' port", Want: check.Passed,
+		Build: wired(metricsServer("--kubelet-use-node-status-port"), kubeletsOn(9250), lowPortsOnly),
+	},
+	{Name: "metrics-server for some nodes", Build: wired(metricsServer("--node-selector=a=b"), lowPortsOnly), Want: check.Undecided},
+	{
+		Name: "metrics-server on the host network", Want: check.Failed,
+		Build: wired(metricsServer(), lowPortsOnly, func(c *Cluster) { c.Pod("metrics-server-0").Spec.HostNetwork = true }),
+	},
+	{
+		Name: "metrics-server is proposed", Want: check.Failed, Says: []string{"deployment/shop/metrics-server", "introduced"},
+		Build: wired(lowPortsOnly, func(c *Cluster) {
+			c.ProposeDeployment("metrics-server").Spec.Containers[0].Image = "registry.k8s.io/metrics-server/metrics-server:v0.8.0"
+		}),
+	},
 }

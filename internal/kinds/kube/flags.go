@@ -83,7 +83,7 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"egress-selector-config-file": seenFlag,
 	},
 	PolicyAgent:   {"enable-network-policy": switchFlag},
-	MetricsServer: {"kubelet-port": valueFlag, "kubelet-use-node-status-port": switchFlag},
+	MetricsServer: {"kubelet-port": valueFlag, "kubelet-use-node-status-port": switchFlag, "node-selector": seenFlag},
 }
 
 // MoreFlags is the key in Container.Flags that says that a variable which was not read may hold whole flags.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/fargate"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -19,7 +20,7 @@ import (
 // Needs is what the model reads.
 var Needs = snapshot.Inputs{
 	TargetNeeds, aws.AccessPoints, aws.FileSystemPolicies, kube.StatefulSets,
-	fleets.Needs, placement.Needs, fargate.Needs, access.Needs,
+	fleets.Needs, reach.BeyondVPC, placement.Needs, fargate.Needs, access.Needs,
 }
 
 // A Use is one workload's use of one claim.
