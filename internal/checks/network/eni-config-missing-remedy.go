@@ -48,10 +48,14 @@ func applyConfig(s *snapshot.Snapshot, name, zone string) check.Remedy {
 		spec["securityGroups"] = groups
 	}
 	manifest := shell.JSON(map[string]any{
-		"apiVersion": "crd.k8s.amazonaws.com/v1alpha1", "kind": "ENIConfig", "metadata": map[string]any{"name": name}, "spec": spec,
+		"apiVersion": "crd.k8s.amazonaws.com/v1alpha1",
+		"kind":       "ENIConfig",
+		"metadata":   map[string]any{"name": name},
+		"spec":       spec,
 	})
 	return check.Do("If "+subnet.Label()+" is the pods' subnet in "+zone+", apply this, here and in the code that owns the ENIConfigs:",
-		shell.Format("%s | %s", shell.New("echo", manifest), s.Kubectl("", "apply", "-f", "-"))).About(subnet.Subject())
+		shell.Format("%s | %s", shell.New("echo", manifest), s.Kubectl("", "apply", "-f", "-"))).
+		About(subnet.Subject())
 }
 
 // groupsFor keeps an ENIConfig's security groups. A new one gets those on which the others agree, or else the node's.

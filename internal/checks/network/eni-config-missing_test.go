@@ -31,7 +31,9 @@ func byZoneLabel(zones ...string) change {
 }
 
 func thirdConfigNames(subnet string) change {
-	return func(c *Cluster) { c.SetENIConfigs(Region+"a", podsIn("a"), Region+"b", podsIn("b"), Region+"c", subnet) }
+	return func(c *Cluster) {
+		c.SetENIConfigs(Region+"a", podsIn("a"), Region+"b", podsIn("b"), Region+"c", subnet)
+	}
 }
 
 func annotated(names ...string) change {

@@ -81,7 +81,7 @@ func subjectsOf(all []*hosts.Host) subject.Refs {
 
 // kubeletsIn leaves out an instance that has not joined, and the next machine of the control plane, which may replace the only one.
 func kubeletsIn(s *snapshot.Snapshot, fleet *fleets.Fleet) (all []*kubelets) {
-	for _, h := range fleet.Hosts {
+	for _, h := range presentFirst(fleet.Hosts) {
 		if h.Node == nil && (!h.Next || slices.ContainsFunc(fleets.NodesOf(s, h.Group), (*hosts.Host).IsControlPlane)) {
 			continue
 		}
@@ -94,6 +94,12 @@ func kubeletsIn(s *snapshot.Snapshot, fleet *fleets.Fleet) (all []*kubelets) {
 		own.members = append(own.members, h)
 	}
 	return all
+}
+
+// presentFirst lets a node that runs be the example, since it says more than one that is to come.
+func presentFirst(all []*hosts.Host) []*hosts.Host {
+	isNext := func(h *hosts.Host) bool { return h.Next }
+	return slices.Concat(xslices.Without(all, isNext), xslices.Filter(all, isNext))
 }
 
 // listenerOf takes a group's next node to listen as the group's present ones do, or else as the cluster's.
@@ -146,9 +152,11 @@ func judgeFromAPIServers(s *snapshot.Snapshot, to *kubelets) check.Verdict {
 			return check.OK()
 		}
 		verdict := refusal.Judge(s, reach.Flow{From: from.Class, To: to.Class, Port: port, IPv6: to.isIPv6}, check.Fault{
-			Cause: port.String(), Subjects: subjectsOf(others), Examples: one(showKubelet(others[0], to.port)),
-			Summary: "kubectl logs, exec and port-forward time out for pods on these nodes: the API server cannot reach their kubelets.",
-			Why:     "The kubelet's own calls go the other way, so the nodes stay Ready.",
+			Cause:    port.String(),
+			Subjects: subjectsOf(others),
+			Examples: one(showKubelet(others[0], to.port)),
+			Summary:  "kubectl logs, exec and port-forward time out for pods on these nodes: the API server cannot reach their kubelets.",
+			Why:      "The kubelet's own calls go the other way, so the nodes stay Ready.",
 		})
 		switch tunnel := hasTunnel(s); {
 		case tunnel.Is(true):
@@ -174,7 +182,10 @@ var serversIn = snapshot.DeriveBy(func(_ *snapshot.Snapshot, fleet *fleets.Fleet
 	}
 	class := *fleet.Class
 	class.Name, class.Addresses = "control plane", xslices.Filter(fleet.Addresses, func(address netip.Addr) bool {
-		return slices.ContainsFunc(machines, func(h *hosts.Host) bool { return h.Instance != nil && h.Instance.Address == address })
+		return slices.ContainsFunc(
+			machines,
+			func(h *hosts.Host) bool { return h.Instance != nil && h.Instance.Address == address },
+		)
 	})
 	return apiServers{&class, machines}
 })
@@ -184,7 +195,9 @@ var hasTunnel = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if controllers.IsEKS(s).Is(true) {
 		return fact.Of(false)
 	}
-	hasAgent := fact.Of(slices.ContainsFunc(controllers.PodsOf(s, kube.TunnelAgent), func(pod *kube.Pod) bool { return pod.Ready }))
+	hasAgent := fact.Of(
+		slices.ContainsFunc(controllers.PodsOf(s, kube.TunnelAgent), func(pod *kube.Pod) bool { return pod.Ready }),
+	)
 	if gap := kube.Pods.In(s, "kube-system").Gap(); gap != nil && hasAgent.Is(false) {
 		hasAgent = fact.Unknown[bool](gap)
 	}

@@ -40,7 +40,9 @@ func egressSelector(c *Cluster) {
 	c.Pod("kube-apiserver").Spec.Containers[0].Args = []string{"--egress-selector-config-file=/etc/kubernetes/egress.yaml"}
 }
 
-func konnectivity(c *Cluster) { c.AddAgent("konnectivity-agent", "registry.k8s.io/kas-network-proxy/proxy-agent:v0.32.0") }
+func konnectivity(c *Cluster) {
+	c.AddAgent("konnectivity-agent", "registry.k8s.io/kas-network-proxy/proxy-agent:v0.32.0")
+}
 
 // describesNodes replaces the list of Nodes with what kubectl describe prints.
 func describesNodes(c *Cluster) {
@@ -60,7 +62,11 @@ var kubeletScenarios = []scenario{
 		Name: "only the webhooks' port is open", Build: wired(onlyWebhooks), Want: check.Failed, Grade: fix.Disruptive,
 		Says: []string{"FromPort=10250", "GroupId=" + ID("sg", controlPlane)},
 	},
-	{Name: "admitted by range", Build: wired(admit("nodes", fromNodes, Permit("tcp", 1025, 65535, "10.0.0.0/16"))), Want: check.Passed},
+	{
+		Name:  "admitted by range",
+		Build: wired(admit("nodes", fromNodes, Permit("tcp", 1025, 65535, "10.0.0.0/16"))),
+		Want:  check.Passed,
+	},
 	{Name: "another port, open", Build: wired(kubeletsOn(10350), admitControlPlane(10350)), Want: check.Passed},
 	{
 		Name: "another port, closed", Build: wired(kubeletsOn(10350), admitControlPlane(10250)),
@@ -79,8 +85,17 @@ var kubeletScenarios = []scenario{
 			c.Extra["aws/nodegroup-batch.json"].(Object)["nodegroup"].(Object)["subnets"] = []string{ID("subnet", "private-a")}
 		}),
 	},
-	{Name: "a description has no port", Build: wired(onlyWebhooks, describesNodes), Want: check.Undecided, Says: []string{"kubectl describe"}},
-	{Name: "a prefix list", Build: wired(admit("nodes", fromNodes, Permit("tcp", 10250, 10250, "pl-0123abcd"))), Want: check.Undecided},
+	{
+		Name:  "a description has no port",
+		Build: wired(onlyWebhooks, describesNodes),
+		Want:  check.Undecided,
+		Says:  []string{"kubectl describe"},
+	},
+	{
+		Name:  "a prefix list",
+		Build: wired(admit("nodes", fromNodes, Permit("tcp", 10250, 10250, "pl-0123abcd"))),
+		Want:  check.Undecided,
+	},
 
 	{Name: "one API server, which needs no rule for itself", Build: ownControlPlane(10250), Want: check.Passed},
 	{Name: "kubeadm, closed", Build: ownControlPlane(443), Want: check.Failed, SaysNot: []string{"node/control-plane"}},
@@ -94,12 +109,20 @@ var kubeletScenarios = []scenario{
 		Name: "metrics-server reaches only its own node", Build: wired(metricsServer(), lowPortsOnly), Want: check.Failed,
 		Says: []string{"metrics-server", "FromPort=10250", "node/worker-b"}, SaysNot: []string{"node/worker-a"},
 	},
-	{Name: "metrics-server with a port of its own", Build: wired(metricsServer("--kubelet-port=9250"), lowPortsOnly), Want: check.Passed},
+	{
+		Name:  "metrics-server with a port of its own",
+		Build: wired(metricsServer("--kubelet-port=9250"), lowPortsOnly),
+		Want:  check.Passed,
+	},
 	{
 		Name: "metrics-server with the nodes' port", Want: check.Passed,
 		Build: wired(metricsServer("--kubelet-use-node-status-port"), kubeletsOn(9250), lowPortsOnly),
 	},
-	{Name: "metrics-server for some nodes", Build: wired(metricsServer("--node-selector=a=b"), lowPortsOnly), Want: check.Undecided},
+	{
+		Name:  "metrics-server for some nodes",
+		Build: wired(metricsServer("--node-selector=a=b"), lowPortsOnly),
+		Want:  check.Undecided,
+	},
 	{
 		Name: "metrics-server on the host network", Want: check.Failed,
 		Build: wired(metricsServer(), lowPortsOnly, func(c *Cluster) { c.Pod("metrics-server-0").Spec.HostNetwork = true }),

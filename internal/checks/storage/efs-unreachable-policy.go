@@ -40,7 +40,9 @@ func judgeClients(s *snapshot.Snapshot, mount mounts.Mount, clients []*access.Ac
 		}
 	}
 	if len(refused) > 0 && len(refused) < len(clients) {
-		return check.Unknown(fact.Need("the node of a pod, since only some nodes' roles may mount", "check again once it has one"))
+		return check.Unknown(
+			fact.Need("the node of a pod, since only some nodes' roles may mount", "check again once it has one"),
+		)
 	}
 	if len(refused) == 0 {
 		return check.OK()

@@ -43,7 +43,9 @@ func efsUses(p *check.Pass) check.Subjects[*mounts.Use] {
 
 // usersOf names the claim, its workload, and those of the pods that are hit.
 func usersOf(use *mounts.Use, pods []*kube.Pod) subject.Refs {
-	return xslices.Distinct(append(subject.List(use.Workload, kube.Claims.Ref(use.Claim)), xslices.Map(pods, (*kube.Pod).Subject)...))
+	return xslices.Distinct(
+		append(subject.List(use.Workload, kube.Claims.Ref(use.Claim)), xslices.Map(pods, (*kube.Pod).Subject)...),
+	)
 }
 
 func judgeEFS(s *snapshot.Snapshot, use *mounts.Use) check.Verdict {
@@ -64,7 +66,7 @@ func judgeEFS(s *snapshot.Snapshot, use *mounts.Use) check.Verdict {
 }
 
 // remake is how a volume comes to name something else.
-const remake = "A volume's source cannot be changed, so make the volume and its claim again."
+const remake = "A volume's source cannot be changed, so set its reclaim policy to Retain, and make it and its claim again."
 
 func goneFault(mount mounts.Mount, list fact.Origin) check.Fault {
 	id := mount.FileSystem
@@ -107,7 +109,9 @@ func judgeAccessPoint(s *snapshot.Snapshot, mount mounts.Mount) check.Verdict {
 		Examples: fact.EvidenceList{fact.Shows("access point of "+mount.Source.String(), id, mount.From)},
 		Evidence: fact.EvidenceList{shown.About(aws.AccessPoints.Ref(id))},
 		Why:      "EFS denies a mount through an access point that it does not have. The files are still there.",
-		Remedy: check.Do("Name an access point with the same root directory and user in volumeHandle. "+remake+" This lists them:",
-			s.AWS("efs", "describe-access-points", "--file-system-id", mount.FileSystem)),
+		Remedy: check.Do(
+			"Name an access point with the same root directory and user in volumeHandle. "+remake+" This lists them:",
+			s.AWS("efs", "describe-access-points", "--file-system-id", mount.FileSystem),
+		),
 	})
 }

@@ -23,7 +23,9 @@ func onEFS(zones []string, changes ...change) func() *Cluster {
 
 func whole(edit func(*Cluster)) change { return func(c *Stateful) { edit(c.Cluster) } }
 
-func handle(text string) change { return func(c *Stateful) { c.Volumes[0].Spec.CSI.VolumeHandle = text } }
+func handle(text string) change {
+	return func(c *Stateful) { c.Volumes[0].Spec.CSI.VolumeHandle = text }
+}
 
 func attribute(name, value string) change {
 	return func(c *Stateful) { c.Volumes[0].Spec.CSI.VolumeAttributes = map[string]string{name: value} }
@@ -107,7 +109,11 @@ var efsScenarios = []scenario{
 		Name: "gone, and unused", Want: check.NotApplicable,
 		Build: onEFS(Zones, handle(goneSystem), func(c *Stateful) { c.RemovePod("reader") }),
 	},
-	{Name: "another account's", Build: onEFS(Zones, handle(goneSystem), attribute("crossaccount", "true")), Want: check.Undecided},
+	{
+		Name:  "another account's",
+		Build: onEFS(Zones, handle(goneSystem), attribute("crossaccount", "true")),
+		Want:  check.Undecided,
+	},
 	{Name: "unlisted, beside a peering", Build: onEFS(Zones, handle(goneSystem), peered), Want: check.Undecided},
 	{Name: "a placeholder for a handle", Build: onEFS(Zones, handle("${EFS_ID}")), Want: check.Undecided},
 	{Name: "an access point", Build: onEFS(Zones, handle("efs:"+FileSystem+":/data:"+AccessPoint)), Want: check.Passed},
@@ -166,7 +172,11 @@ var efsScenarios = []scenario{
 		Name: "TLS is asked for and off", Build: onEFS(Zones, tlsOnly(), plain),
 		Want: check.Failed, Says: []string{"aws:SecureTransport", "encryptInTransit"},
 	},
-	{Name: "an access point brings TLS", Build: onEFS(Zones, tlsOnly(), plain, handle(FileSystem+"::"+AccessPoint)), Want: check.Passed},
+	{
+		Name:  "an access point brings TLS",
+		Build: onEFS(Zones, tlsOnly(), plain, handle(FileSystem+"::"+AccessPoint)),
+		Want:  check.Passed,
+	},
 	{
 		Name: "only through an access point", Want: check.Failed, Says: []string{"elasticfilesystem:AccessPointArn"},
 		Build: onEFS(Zones, efsPolicy(If(anyoneMounts(), "StringLike", "elasticfilesystem:AccessPointArn", "*/"+AccessPoint))),
@@ -189,7 +199,12 @@ var efsScenarios = []scenario{
 		Want: check.Failed, Says: []string{anError, "deployment/shop/reports"},
 	},
 	{Name: "a class's file system", Build: onEFS(Zones, tlsOnly(), awaitsClass(FileSystem)), Want: check.Passed},
-	{Name: "a class's file system is gone", Build: onEFS(Zones, awaitsClass(goneSystem)), Want: check.Failed, Says: []string{"fileSystemId"}},
+	{
+		Name:  "a class's file system is gone",
+		Build: onEFS(Zones, awaitsClass(goneSystem)),
+		Want:  check.Failed,
+		Says:  []string{"fileSystemId"},
+	},
 	{
 		Name: "a plan deletes a target", Want: check.Failed, Says: []string{anError, "introduced", "aws_efs_mount_target.a"},
 		Build: onEFS(Zones, whole(Plans(Deletes("aws_efs_mount_target.a", targetInState("a"))))),

@@ -188,7 +188,10 @@ type spread struct {
 var spreadOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *placement.Class) spread {
 	places := xslices.Map(class.Nodes, func(node *kube.Node) Place { return PlaceOf(s, node.Name) })
 	groups := xslices.Map(class.Nodes, func(node *kube.Node) string { return groupsByNode(s)[node.Name] })
-	launches := xslices.FlatMap(xslices.Distinct(groups), func(group string) []fleets.Launch { return fleets.LaunchesOf(s, group) })
+	launches := xslices.FlatMap(
+		xslices.Distinct(groups),
+		func(group string) []fleets.Launch { return fleets.LaunchesOf(s, group) },
+	)
 	return spread{xslices.Distinct(places), launches}
 })
 
