@@ -18,6 +18,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/rds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/rogpeppe/go-internal/txtar"
 	"go.yaml.in/yaml/v3"
@@ -132,6 +133,9 @@ func awsSamples(t *testing.T) (samples []sample) {
 		sts.GetCallerIdentityOutput{},
 		eks.ListAddonsOutput{}, eks.DescribeAddonOutput{}, eks.ListFargateProfilesOutput{}, eks.DescribeFargateProfileOutput{},
 		iam.ListRolesOutput{}, iam.ListInstanceProfilesOutput{},
+		rds.DescribeDBInstancesOutput{}, rds.DescribeDBClustersOutput{}, rds.DescribeDBProxiesOutput{}, elbv2.DescribeListenersOutput{},
+		ec2.DescribeVpcPeeringConnectionsOutput{}, ec2.DescribeTransitGatewaysOutput{},
+		ec2.DescribeTransitGatewayAttachmentsOutput{}, ec2.DescribeTransitGatewayVpcAttachmentsOutput{},
 	} {
 		reply := filled(t, reflect.TypeOf(output))
 		delete(reply, "ResultMetadata")

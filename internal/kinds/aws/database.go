@@ -7,12 +7,19 @@ import (
 	rdstypes "github.com/aws/aws-sdk-go-v2/service/rds/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Databases is the kind of Database.
 var Databases = define(Type{
 	ID: "databases", Name: "RDS instances", Subject: "database",
 	Commands: once("rds describe-db-instances"),
+	Terraform: conversions{
+		"aws_db_instance":          databaseFromPlan,
+		"aws_rds_cluster_instance": databaseFromPlan,
+		"aws_db_subnet_group":      subnetGroupFromPlan,
+	},
+	Pieces: snapshot.PieceNames{"database-place": DatabasePlace{}, "database-subnets": DatabaseSubnets{}},
 }, all("DBInstances", databaseFromAPI).decisive("VpcSecurityGroups", "DBSubnetGroup", "Endpoint", "Port"))
 
 // A Database is an RDS instance. Its ID is its identifier.

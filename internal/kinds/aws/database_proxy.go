@@ -1,15 +1,21 @@
 package aws
 
 import (
+	"cmp"
+
 	rdstypes "github.com/aws/aws-sdk-go-v2/service/rds/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // DatabaseProxies is the kind of DatabaseProxy.
 var DatabaseProxies = define(Type{
 	ID: "database-proxies", Name: "RDS proxies",
-	Commands: once("rds describe-db-proxies"),
+	Commands:  once("rds describe-db-proxies"),
+	Terraform: conversions{"aws_db_proxy": databaseProxyFromPlan},
+	Pieces:    snapshot.PieceNames{"proxy-place": ProxyPlace("")},
 }, all("DBProxies", databaseProxyFromAPI).decisive("VpcSecurityGroupIds", "VpcSubnetIds"))
 
 // A DatabaseProxy is an RDS proxy. Its ID is its name.
@@ -29,5 +35,35 @@ func databaseProxyFromAPI(in *rdstypes.DBProxy, from fact.Origin) *DatabaseProxy
 		Resource: Resource{ID: text(in.DBProxyName), VPC: text(in.VpcId), Created: value(in.CreatedDate), From: from},
 		Host:     hostName(in.Endpoint), Port: proxyPorts[text(in.EngineFamily)],
 		Subnets: in.VpcSubnetIds, Groups: in.VpcSecurityGroupIds,
+	}
+}
+
+func databaseProxyFromPlan(v terraform.Values) pieces {
+	proxy := &DatabaseProxy{
+		Resource: planned(
+			v,
+			v.Named("name"),
+		),
+		Host:    hostFromPlan(v, "endpoint", "name"),
+		Port:    proxyPorts[v.Text("engine_family")],
+		Subnets: knownSubnets(v, "vpc_subnet_ids"),
+		Groups:  groupsFromPlan(v, "vpc_security_group_ids"),
+	}
+	return append(withoutOldName(v, "name"), v.Whole(proxy), ProxyPlace(proxy.ID))
+}
+
+// A ProxyPlace gives a proxy the VPC of its subnets.
+type ProxyPlace string
+
+// Stage implements snapshot.Piece.
+func (ProxyPlace) Stage() snapshot.Stage { return snapshot.PutPlaced }
+
+// Take implements snapshot.Piece.
+func (ProxyPlace) Take(*snapshot.Draft) {}
+
+// Put implements snapshot.Piece.
+func (id ProxyPlace) Put(d *snapshot.Draft) {
+	if proxy, ok := DatabaseProxies.Edit(d, string(id)); ok {
+		proxy.VPC = cmp.Or(vpcOf(d, proxy.Subnets), proxy.VPC)
 	}
 }

@@ -16,6 +16,20 @@ import (
 var Interfaces = define(Type{
 	ID: "interfaces", Name: "network interfaces", Subject: "interface", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-network-interfaces").hidingManaged(),
+	Terraform: conversions{
+		"aws_db_proxy":                      serviceFromPlan(ProxyInterface, "name", "vpc_security_group_ids"),
+		"aws_elasticache_cluster":           serviceFromPlan(CacheInterface, "cluster_id", "security_group_ids"),
+		"aws_elasticache_replication_group": serviceFromPlan(CacheInterface, "replication_group_id", "security_group_ids"),
+		"aws_opensearch_domain":             serviceFromPlan(SearchInterface, "domain_name", "vpc_options.security_group_ids"),
+		"aws_elasticsearch_domain":          serviceFromPlan(SearchInterface, "domain_name", "vpc_options.security_group_ids"),
+		"aws_msk_cluster": serviceFromPlan(
+			KafkaInterface,
+			"cluster_name",
+			"broker_node_group_info.security_groups",
+		),
+	},
+	Pieces:  snapshot.PieceNames{"service-groups": ServiceGroups{}},
+	Derived: []snapshot.Derivation{snapshot.DerivedFrom(Databases, followDatabases)},
 }, all("NetworkInterfaces", interfaceFromAPI))
 
 // An Interface is an elastic network interface.

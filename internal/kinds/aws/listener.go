@@ -2,19 +2,30 @@ package aws
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Listeners is the kind of ListenerList.
 var Listeners = define(Type{
-	ID: "listeners", Name: "load balancer listeners",
+	ID:   "listeners",
+	Name: "load balancer listeners",
 	Commands: byKey("elbv2 describe-listeners", "--load-balancer-arn").
 		from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
-	Unnamed: &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: balancersIn, Strict: &StrictNaming{}},
+	Terraform: conversions{"aws_lb_listener": listenerFromPlan, "aws_alb_listener": listenerFromPlan},
+	Pieces:    snapshot.PieceNames{"listener": ListenerPiece{}},
+	Unnamed: &Naming{
+		Noun:       "load balancer",
+		ListedBy:   "describe-load-balancers",
+		Candidates: balancersIn,
+		Strict:     &StrictNaming{},
+	},
 }, several[*ListenerList]("Listeners", ListenersFromAPI).flat().common().decisive("Listeners", "Port", "Protocol"))
 
 // A ListenerList holds the listeners of a load balancer that is not classic, whose ID it has.
@@ -89,4 +100,36 @@ func ListenersOf(s *snapshot.Snapshot, b *Balancer) fact.Fact[[]Listener] {
 		}
 		return fact.Known(list.Listeners, list.From)
 	})
+}
+
+func listenerFromPlan(v terraform.Values) pieces {
+	// Only an application load balancer's may leave its protocol out.
+	listener := Listener{Port: v.Number("port"), Protocol: strings.ToUpper(cmp.Or(v.Known("protocol"), "HTTP"))}
+	if v.IsUnread("protocol") {
+		listener.Port = 0
+	}
+	return pieces{ListenerPiece{Balancer: v.Known("load_balancer_arn"), Listener: listener}}
+}
+
+// A ListenerPiece is one listener of a load balancer that exists. With the port 0 it is not known.
+type ListenerPiece struct {
+	snapshot.Part
+	Balancer string `json:"Balancer"`
+	Listener
+}
+
+// Take implements snapshot.Piece.
+func (p ListenerPiece) Take(d *snapshot.Draft) {
+	if list, ok := Listeners.Edit(d, p.Balancer); ok {
+		list.Listeners = slices.DeleteFunc(list.Listeners, func(l Listener) bool { return l.Port == p.Port })
+		list.Partial = list.Partial || p.Port == 0
+	}
+}
+
+// Put implements snapshot.Piece.
+func (p ListenerPiece) Put(d *snapshot.Draft) {
+	p.Take(d)
+	if list, ok := Listeners.Edit(d, p.Balancer); ok && p.Port != 0 {
+		list.Listeners = append(list.Listeners, p.Listener)
+	}
 }

@@ -9,7 +9,8 @@ import (
 // TransitGateways is the kind of TransitGateway.
 var TransitGateways = define(Type{
 	ID: "transit-gateways", Name: "transit gateways",
-	Commands: once("ec2 describe-transit-gateways"),
+	Commands:  once("ec2 describe-transit-gateways"),
+	Terraform: conversions{"aws_ec2_transit_gateway": transitGatewayFromPlan},
 }, all("TransitGateways", transitGatewayFromAPI).decisive("Options"))
 
 // A TransitGateway routes between its attachments.

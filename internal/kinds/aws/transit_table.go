@@ -17,6 +17,17 @@ var TransitRoutes = define(Type{
 	Commands: byKey("ec2 search-transit-gateway-routes --filters=Name=state,Values=active,blackhole",
 		"--transit-gateway-route-table-id").
 		from("ec2 describe-transit-gateway-route-tables", "TransitGatewayRouteTables[].TransitGatewayRouteTableId"),
+	Terraform: conversions{
+		"aws_ec2_transit_gateway":                         transitTableFromPlan,
+		"aws_ec2_transit_gateway_route_table":             transitTableFromPlan,
+		"aws_ec2_transit_gateway_route":                   transitRouteFromPlan,
+		"aws_ec2_transit_gateway_prefix_list_reference":   transitRouteFromPlan,
+		"aws_ec2_transit_gateway_route_table_propagation": transitLinkFromPlan,
+	},
+	Pieces: snapshot.PieceNames{"transit-route": TransitRoutePiece{}},
+	Derived: []snapshot.Derivation{
+		snapshot.DerivedFrom(TransitAttachments, followAttachments), snapshot.DerivedFrom(VPCs, propagateAgain),
+	},
 	Unnamed: &Naming{
 		Noun: "route table", ListedBy: "describe-transit-gateway-attachments", Candidates: transitTablesIn,
 		ID: regexp.MustCompile(`tgw-rtb-[0-9a-f]{8,17}`),

@@ -9,7 +9,8 @@ import (
 // TransitVPCAttachments is the kind of TransitVPCAttachment.
 var TransitVPCAttachments = define(Type{
 	ID: "transit-vpc-attachments", Name: "the subnets of transit gateway attachments",
-	Commands: once("ec2 describe-transit-gateway-vpc-attachments"),
+	Commands:  once("ec2 describe-transit-gateway-vpc-attachments"),
+	Terraform: conversions{"aws_ec2_transit_gateway_vpc_attachment": transitVPCAttachmentFromPlan},
 }, all("TransitGatewayVpcAttachments", transitVPCAttachmentFromAPI).decisive("SubnetIds", "Options"))
 
 // A TransitVPCAttachment is what only the TransitAttachment of a VPC has. The two have the same ID.

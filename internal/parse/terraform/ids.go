@@ -24,6 +24,9 @@ const (
 	DefaultGroupOf = ".default_security_group_id"
 )
 
+// TransitTableOf does the same for a transit gateway's default route table.
+const TransitTableOf = ".association_default_route_table_id"
+
 // OwnGroupOf follows an EKS cluster's address to stand for the id of the security group that EKS will make.
 const OwnGroupOf = ".vpc_config[0].cluster_security_group_id"
 

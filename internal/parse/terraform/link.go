@@ -31,7 +31,14 @@ const (
 	Key             Type = "aws_kms_key"
 	Bucket          Type = "aws_s3_bucket"
 	Repository      Type = "aws_ecr_repository"
-	FileSystem      Type = "aws_efs_file_system"
+
+	SubnetGroup       Type = "aws_db_subnet_group"
+	DatabaseCluster   Type = "aws_rds_cluster"
+	Peering           Type = "aws_vpc_peering_connection"
+	TransitGateway    Type = "aws_ec2_transit_gateway"
+	TransitAttachment Type = "aws_ec2_transit_gateway_vpc_attachment"
+	TransitTable      Type = "aws_ec2_transit_gateway_route_table"
+	FileSystem        Type = "aws_efs_file_system"
 )
 
 var idPrefixes = map[Type]string{
@@ -42,6 +49,9 @@ var idPrefixes = map[Type]string{
 	NetworkACL:    "acl-",
 	Role:          "arn:",
 }
+
+// nameAttributes are those by which others refer to a type of resource, and that are known before its id is.
+var nameAttributes = map[Type]string{SubnetGroup: "name", DatabaseCluster: "cluster_identifier"}
 
 // provides returns what a reference to an attribute of a resource stands for.
 func (w *world) provides(r *resource, attribute string) (Type, string) {
@@ -67,6 +77,10 @@ func (w *world) provides(r *resource, attribute string) (Type, string) {
 		return NetworkACL, madeWith(DefaultACLOf)
 	case kind == VPC && attribute == "default_security_group_id":
 		return SecurityGroup, madeWith(DefaultGroupOf)
+	case kind == TransitGateway && strings.HasSuffix(attribute, "_default_route_table_id"):
+		return TransitTable, madeWith(TransitTableOf)
+	case nameAttributes[kind] != "" && attribute != "vpc_id":
+		return kind, v.Named(nameAttributes[kind])
 	case attribute == "vpc_id" && w.depth < deepest:
 		w.depth++
 		defer func() { w.depth-- }()

@@ -130,6 +130,9 @@ func (w *world) index(r *resource) {
 		w.instances[whole] = append(w.instances[whole], r)
 	}
 	w.byID[[2]string{r.Type, v.Self()}] = r
+	if name := nameAttributes[Type(r.Type)]; name != "" {
+		w.byID[[2]string{r.Type, v.Named(name)}] = r
+	}
 	if r.Action.Makes() {
 		w.made[Type(r.Type)] = append(w.made[Type(r.Type)], v.Self())
 	}

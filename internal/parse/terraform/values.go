@@ -57,6 +57,15 @@ func (v Values) Find(kind Type, id string) (Values, bool) {
 	return v.w.after(r), true
 }
 
+// Beside is Find for the side of the change that these values are on.
+func (v Values) Beside(kind Type, id string) (Values, bool) {
+	other, ok := v.Find(kind, id)
+	if ok && !v.IsAfter {
+		other = other.Before()
+	}
+	return other, ok
+}
+
 // InPartialPlan reports whether the plan leaves out some of what the code declares.
 func (v Values) InPartialPlan() bool { return v.w.partial }
 

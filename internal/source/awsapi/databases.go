@@ -19,7 +19,8 @@ func databaseList(kind snapshot.Kind, ask func(*call) error) step {
 		return description == aws.RDSInterface || strings.HasPrefix(description, aws.ProxyInterface)
 	}
 	return byName(kind, func(c *call) error {
-		if !c.ends.has(LaterEnds) && len(c.ends.matching(databaseHost)) == 0 && !slices.ContainsFunc(c.descriptionsAtEnds(), isOfRDS) {
+		if !c.ends.has(LaterEnds) && len(c.ends.matching(databaseHost)) == 0 &&
+			!slices.ContainsFunc(c.descriptionsAtEnds(), isOfRDS) {
 			return nil
 		}
 		return c.covers(ask(c))

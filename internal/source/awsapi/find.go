@@ -41,7 +41,11 @@ func findInterfaces(c *call) error {
 	}
 	for name, own := range xslices.InKeyOrder(values) {
 		if err := eachFilter(c, name, own, func(_ context.Context, filters []ec2types.Filter) error {
-			input := &ec2.DescribeNetworkInterfacesInput{Filters: filters, MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
+			input := &ec2.DescribeNetworkInterfacesInput{
+				Filters:                 filters,
+				MaxResults:              ec2PageSize,
+				IncludeManagedResources: new(true),
+			}
 			return pagesWhere(c, ec2.NewDescribeNetworkInterfacesPaginator(c.ec2, input), c.ends.holds)
 		}); err != nil {
 			return err
@@ -116,7 +120,10 @@ func findBalancersIn[Page, Options any](c *call, p paginator[Page, Options]) err
 }
 
 func findClassicBalancers(c *call) error {
-	return findBalancersIn(c, elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{PageSize: elbPageSize}))
+	return findBalancersIn(
+		c,
+		elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{PageSize: elbPageSize}),
+	)
 }
 
 func findBalancers(c *call) error {
@@ -134,7 +141,10 @@ func describeListeners(c *call) error {
 	})
 	return each(c, balancers, func(ctx context.Context, b *aws.Balancer) error {
 		var all aws.ListenerPage
-		p := elbv2.NewDescribeListenersPaginator(c.elbv2, &elbv2.DescribeListenersInput{LoadBalancerArn: &b.ID, PageSize: elbPageSize})
+		p := elbv2.NewDescribeListenersPaginator(
+			c.elbv2,
+			&elbv2.DescribeListenersInput{LoadBalancerArn: &b.ID, PageSize: elbPageSize},
+		)
 		err := eachPage(ctx, p, func(page *elbv2.DescribeListenersOutput) {
 			all.Listeners = append(all.Listeners, page.Listeners...)
 		})

@@ -53,7 +53,23 @@ aws_s3_bucket: {bucket: x, region: x, tags: {password: x}, policy: '{"Statement"
 aws_s3_bucket_policy: {bucket: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
 aws_iam_instance_profile: {name: node, arn: x, role: node}
 aws_iam_openid_connect_provider: {arn: x, url: x, client_id_list: [x], thumbprint_list: [x]}
-aws_db_instance: {id: x, password: x}
+aws_db_instance: {id: x, identifier: orders, address: x, port: 5432, engine: postgres, username: x, password: x, db_name: x, availability_zone: eu-west-1a,
+  db_subnet_group_name: data, vpc_security_group_ids: [sg-1], tags: {password: x}}
+aws_db_subnet_group: {id: data, name: data, description: x, subnet_ids: [subnet-1]}
+aws_rds_cluster: {id: a, cluster_identifier: a, endpoint: x, reader_endpoint: x, port: 5432, master_username: x, master_password: x, vpc_security_group_ids: [sg-1]}
+aws_rds_cluster_instance: {id: a-1, identifier: a-1, cluster_identifier: a, endpoint: x, availability_zone: eu-west-1a, db_subnet_group_name: data}
+aws_db_proxy: {id: a, name: a, endpoint: x, engine_family: MYSQL, vpc_subnet_ids: [subnet-1], vpc_security_group_ids: [sg-1], auth: [{secret_arn: x, username: x}]}
+aws_elasticache_replication_group: {id: a, replication_group_id: a, auth_token: x, security_group_ids: [sg-1]}
+aws_opensearch_domain: {id: x, domain_name: a, vpc_options: [{security_group_ids: [sg-1]}], advanced_security_options: [{master_user_options: [{master_user_password: x}]}]}
+aws_msk_cluster: {id: x, cluster_name: a, broker_node_group_info: [{security_groups: [sg-1]}]}
+aws_vpc_peering_connection: {id: pcx-1, vpc_id: vpc-1, peer_vpc_id: vpc-2, accept_status: active, tags: {password: x}}
+aws_vpc_peering_connection_accepter: {id: pcx-1, vpc_peering_connection_id: pcx-1, accept_status: active}
+aws_ec2_transit_gateway: {id: tgw-1, description: x, owner_id: x, association_default_route_table_id: tgw-rtb-1, propagation_default_route_table_id: tgw-rtb-1}
+aws_ec2_transit_gateway_vpc_attachment: {id: tgw-attach-1, transit_gateway_id: tgw-1, vpc_id: vpc-1, vpc_owner_id: x, subnet_ids: [subnet-1]}
+aws_ec2_transit_gateway_route_table_association: {transit_gateway_attachment_id: tgw-attach-1, transit_gateway_route_table_id: tgw-rtb-1}
+aws_ec2_transit_gateway_route: {transit_gateway_attachment_id: tgw-attach-1, transit_gateway_route_table_id: tgw-rtb-1, destination_cidr_block: 10.0.0.0/8}
+aws_lb_listener: {id: x, load_balancer_arn: x, port: 443, protocol: HTTPS, default_action: [{authenticate_oidc: [{client_secret: x}]}]}
+aws_ssm_parameter: {id: x, value: x}
 helm_release: {name: a, chart: a, repository_password: x, values: [x], set: [{name: password, value: x}]}
 kubernetes_secret_v1: {metadata: [{name: a}], data: {password: x}}
 kubernetes_service_v1: {metadata: [{name: web, namespace: shop, annotations: {x: x}}], spec: [{type: LoadBalancer}]}
