@@ -68,7 +68,7 @@ func balancerAnnotation(key, value string) (string, bool) {
 
 var (
 	nginxValues = setOf(
-		`auth-type enable-global-auth satisfy use-regex ssl-redirect force-ssl-redirect canary auth-tls-verify-client
+		`auth-type enable-global-auth satisfy use-regex ssl-redirect force-ssl-redirect canary auth-tls-verify-client service-upstream
 		whitelist-source-range allowlist-source-range denylist-source-range block-cidrs no-auth-locations strict-validate-path-type allow-snippet-annotations`,
 	)
 	// URLs can hold credentials.

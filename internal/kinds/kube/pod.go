@@ -132,7 +132,7 @@ func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountN
 func podMask(container, spec, status string) *mask.Mask {
 	return mask.Of[corev1.Pod](`metadata{` + identityFields + ` ownerReferences{kind name controller}}
 		spec{
-			nodeName hostNetwork serviceAccountName imagePullSecrets nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
+			nodeName hostNetwork dnsPolicy serviceAccountName imagePullSecrets nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
 			initContainers{name image command args env envFrom restartPolicy resources{requests limits} ports ` + container + `}
 			containers{name image command args ports env envFrom resources{requests limits} readinessProbe ` + container + `}
 			` + spec + `

@@ -18,6 +18,8 @@ import (
 type Settings struct {
 	// Containers holds init containers too, and none that says nothing.
 	Containers []ContainerSettings `json:"Containers"`
+	// HasOwnDNS is set if its dnsPolicy sends its queries to the node's resolver, or to one that it names.
+	HasOwnDNS bool `json:"HasOwnDNS"`
 }
 
 // ContainerSettings are those of one container.
@@ -73,10 +75,14 @@ func settingsOf(spec *corev1.PodSpec, meta Meta) *Settings {
 			}
 		}
 	}
-	if all == nil {
+	return newSettings(all, spec.DNSPolicy == corev1.DNSDefault || spec.DNSPolicy == corev1.DNSNone)
+}
+
+func newSettings(containers []ContainerSettings, hasOwnDNS bool) *Settings {
+	if containers == nil && !hasOwnDNS {
 		return nil
 	}
-	return &Settings{Containers: all}
+	return &Settings{Containers: containers, HasOwnDNS: hasOwnDNS}
 }
 
 func containerSettings(c *corev1.Container, meta Meta, budget *int) (out ContainerSettings, saysAny bool) {
@@ -158,10 +164,7 @@ func (s *Settings) ofContainersIn(w *Workload) *Settings {
 			slices.ContainsFunc(cmp.Or(keptSettings(w.Settings), &Settings{}).Containers,
 				func(c ContainerSettings) bool { return c.Name == own.Name })
 	})
-	if kept == nil {
-		return nil
-	}
-	return &Settings{Containers: kept}
+	return newSettings(kept, s != nil && s.HasOwnDNS)
 }
 
 // eachMap calls visit with the name of each ConfigMap that is named, and with the key or "" for all, and the variable or prefix.

@@ -75,10 +75,7 @@ func (t settingsTrimmer) settings(whole *Settings, namespace string) *Settings {
 			kept = append(kept, c)
 		}
 	}
-	if kept == nil {
-		return nil
-	}
-	return &Settings{Containers: kept}
+	return newSettings(kept, whole.HasOwnDNS)
 }
 
 func (t settingsTrimmer) configMap(m *ConfigMap, uses map[mapUse]bool) {
