@@ -117,5 +117,8 @@ func (v Verdict) Despite(evidence fact.EvidenceList) Verdict {
 	return own
 }
 
+// IsPass reports whether something was judged, and nothing failed or is unknown.
+func (v Verdict) IsPass() bool { return v.passed && len(v.faults)+len(v.unknowns) == 0 }
+
 // HasFaults reports whether anything failed.
 func (v Verdict) HasFaults() bool { return len(v.faults) > 0 }

@@ -29,6 +29,7 @@ var Checks = check.Topic(
 	cniMissing,
 	eniConfigMissing,
 	kubeletUnreachable,
+	policyBlocked,
 )
 
 // nodeFleets lists the subjects of a check on the nodes' place in the VPC.

@@ -131,6 +131,12 @@ func (q *question) selects(r *rule, term *peerTerm, of *kube.Meta, labels map[st
 	return fact.And(matches, term.namespaces.matchesNamespace(q.s, of.Namespace))
 }
 
+var partly = fact.Need("the address of a peer, since an ipBlock holds only some of those that it may have",
+	"ask kubeseam reach about one address")
+
+// IsPartly reports whether a decision is unknown because the policies admit only some of the far end's addresses.
+func IsPartly(d Decision) bool { return d.Passes.Gap() == partly }
+
 func (q *question) inBlocks(blocks ...kube.PolicyPeer) fact.Fact[bool] {
 	addresses := q.other.Addresses
 	switch {
@@ -144,8 +150,7 @@ func (q *question) inBlocks(blocks ...kube.PolicyPeer) fact.Fact[bool] {
 	some, all := share(blocks, addresses)
 	holds := fact.Of(all)
 	if some && !all {
-		holds = fact.Unknown[bool](fact.Need("the address of "+q.other.Name+", since an ipBlock holds only some that it may have",
-			"ask kubeseam reach about one address"))
+		holds = fact.Unknown[bool](partly)
 	}
 	if q.other.Pod != nil || isNode(q.other) {
 		return fact.And(holds, q.blocksMatchCluster)
