@@ -13,7 +13,7 @@ func init() { scenarios[eniConfigMissing] = eniConfigScenarios }
 
 const customNetworkingOn = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
 
-func podsIn(zone string) string { return ID("subnet", "pods-"+zone) }
+func subnetForPods(zone string) string { return ID("subnet", "pods-"+zone) }
 
 // byZoneLabel turns custom networking on, with a subnet for pods in each zone and an ENIConfig for the given ones.
 func byZoneLabel(zones ...string) change {
@@ -24,7 +24,7 @@ func byZoneLabel(zones ...string) change {
 		}
 		var configs []string
 		for _, zone := range zones {
-			configs = append(configs, Region+zone, podsIn(zone))
+			configs = append(configs, Region+zone, subnetForPods(zone))
 		}
 		c.SetENIConfigs(configs...)
 	}
@@ -32,13 +32,13 @@ func byZoneLabel(zones ...string) change {
 
 func thirdConfigNames(subnet string) change {
 	return func(c *Cluster) {
-		c.SetENIConfigs(Region+"a", podsIn("a"), Region+"b", podsIn("b"), Region+"c", subnet)
+		c.SetENIConfigs(Region+"a", subnetForPods("a"), Region+"b", subnetForPods("b"), Region+"c", subnet)
 	}
 }
 
 func annotated(names ...string) change {
 	return func(c *Cluster) {
-		c.SetENIConfigs("a", podsIn("a"), "b", podsIn("b"), "c", podsIn("c"))
+		c.SetENIConfigs("a", subnetForPods("a"), "b", subnetForPods("b"), "c", subnetForPods("c"))
 		for i, name := range names {
 			c.Nodes[i].Annotations = map[string]string{"k8s.amazonaws.com/eniConfig": name}
 		}
@@ -63,15 +63,15 @@ var eniConfigScenarios = []scenario{
 	{Name: "custom networking is off", Build: wired(twoConfigs, vpcCNI("v1.19.2")), Want: check.Passed},
 	{
 		Name: "a zone has none", Build: wired(twoConfigs), Want: check.Failed,
-		Says: []string{"no ENIConfig " + Region + "c", podsIn("c"), ID("sg", "nodes"), "apply -f -"},
+		Says: []string{"no ENIConfig " + Region + "c", subnetForPods("c"), ID("sg", "nodes"), "apply -f -"},
 	},
 	{
 		Name: "no subnet stands out", Want: check.Failed, SaysNot: []string{"apply -f -"},
 		Build: wired(twoConfigs, func(c *Cluster) { c.AddSubnet("more", "c", "private").CidrBlock = new("100.64.9.0/24") }),
 	},
 	{
-		Name: "another zone's subnet", Build: wired(allConfigs, thirdConfigNames(podsIn("a"))),
-		Want: check.Failed, Says: []string{"is in another zone", podsIn("a"), podsIn("c")},
+		Name: "another zone's subnet", Build: wired(allConfigs, thirdConfigNames(subnetForPods("a"))),
+		Want: check.Failed, Says: []string{"is in another zone", subnetForPods("a"), subnetForPods("c")},
 	},
 	{
 		Name: "the subnet is gone", Build: wired(allConfigs, thirdConfigNames(ID("subnet", "gone"))),

@@ -53,8 +53,8 @@ func onlyRole(name string) change {
 	return efsPolicy(To(RoleARN(name), Allow("elasticfilesystem:ClientMount", "*")))
 }
 
-// nodePlugin runs as the role efs-node, which has no right of its own to mount.
-func nodePlugin(c *Stateful) {
+// efsPlugin runs as the role efs-node, which has no right of its own to mount.
+func efsPlugin(c *Stateful) {
 	ReadsIAM(c.Cluster)
 	Role("efs-node", Allow("elasticfilesystem:DescribeMountTargets", "*"))(c.Cluster)
 	c.AddAgent("efs-csi-node", "public.ecr.aws/efs-csi-driver/amazon/aws-efs-csi-driver:v2.1.0")
@@ -185,9 +185,9 @@ var efsScenarios = []scenario{
 		Name: "an anonymous client", Build: onEFS(Zones, onlyRole("efs-node")),
 		Want: check.Failed, Says: []string{"elasticfilesystem:ClientMount", "anonymous"},
 	},
-	{Name: "the plugin's role", Build: onEFS(Zones, onlyRole("efs-node"), nodePlugin, mountOptions("iam")), Want: check.Passed},
+	{Name: "the plugin's role", Build: onEFS(Zones, onlyRole("efs-node"), efsPlugin, mountOptions("iam")), Want: check.Passed},
 	{
-		Name: "another role", Build: onEFS(Zones, onlyRole("backup"), nodePlugin, mountOptions("iam")),
+		Name: "another role", Build: onEFS(Zones, onlyRole("backup"), efsPlugin, mountOptions("iam")),
 		Want: check.Failed, Says: []string{"put-role-policy --role-name efs-node", "elasticfilesystem:ClientMount"},
 	},
 	{Name: "the plugin was not read", Build: onEFS(Zones, onlyRole("backup"), mountOptions("iam")), Want: check.Undecided},
