@@ -21,6 +21,7 @@ var Checks = check.Topic(
 	targetBlocked,
 	nodeToNodeBlocked,
 	webhookUnreachable,
+	dependencyUnreachable,
 	apiUnreachable,
 	noEgress,
 	subnetExhausted,

@@ -44,6 +44,31 @@ func (d Dependency) ServicePort() int32 {
 	return port
 }
 
+// mostAliases ends a circle of ExternalName Services.
+const mostAliases = 5
+
+// FarEnd returns the host itself if it is of AWS, or that at which ExternalName Services end. For other Services it is absent.
+func (d Dependency) FarEnd(s *snapshot.Snapshot) fact.Fact[string] {
+	host, service := fact.Known(d.Host, d.Setting.From), d.Service
+	for range mostAliases {
+		if service == nil {
+			return host
+		} else if service.Type != "ExternalName" {
+			break
+		}
+		host = service.ExternalName.Fact(service.From)
+		next := setting.Host{Name: host.Or("")}
+		if !next.IsService() {
+			return host
+		}
+		var gap *fact.Gap
+		if service, gap = kube.Services.Get(s, next.Service("")).Unpack(); gap != nil {
+			return fact.Unknown[string](gap)
+		}
+	}
+	return fact.Absent[string](d.Setting.From)
+}
+
 // A List is what a pod names, each host and port once.
 type List struct {
 	All []Dependency

@@ -8,7 +8,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Workload is the pods of one workload that have the same settings, or a pod that belongs to none.
@@ -72,19 +71,3 @@ func isToHavePods(kind snapshot.Kind, w *kube.Workload) bool {
 
 // Unlisted returns the gap if there may be pods whose workloads Workloads does not show.
 func Unlisted(s *snapshot.Snapshot) *fact.Gap { return kube.Pods.Unlisted(s) }
-
-// Hosts returns the hosts of AWS that a list names, directly or through an ExternalName Service.
-func (l List) Hosts() []string {
-	return xslices.Remove(xslices.Map(l.All, func(d Dependency) string { return d.FarEnd().Or("") }), "")
-}
-
-// FarEnd returns the host itself if it is of AWS, or the one that its ExternalName Service stands for. Otherwise it is absent.
-func (d Dependency) FarEnd() fact.Fact[string] {
-	switch {
-	case d.Service == nil:
-		return fact.Known(d.Host, d.Setting.From)
-	case d.Service.Type == "ExternalName":
-		return d.Service.ExternalName.Fact(d.Service.From)
-	}
-	return fact.Absent[string](d.Service.From)
-}

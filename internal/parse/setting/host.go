@@ -23,6 +23,9 @@ type Host struct {
 // IsOfAWS reports whether the name is one of AWS's, and so no Service's.
 func (h Host) IsOfAWS() bool { return strings.HasSuffix(h.Name, awsSuffix) }
 
+// IsService reports whether the name is a Service's in full.
+func (h Host) IsService() bool { return serviceName.MatchString(h.Name) }
+
 // IsShort reports whether the name is NAME or NAME.NS.
 func (h Host) IsShort() bool { return strings.Count(h.Name, ".") < 2 }
 
