@@ -42,6 +42,7 @@ var Incidents = []Incident{
 		"A node group gets no further node, and EC2 blames the state of a key that is enabled.",
 	},
 	{"module-upgrade", "change", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
+	{"closed-database", "dependency-unreachable", "A Terraform plan tidies a database's security group, and cuts a service off."},
 }
 
 // Find returns the named incident, or for "" the default.

@@ -88,13 +88,16 @@ var builders = map[string]func() *Cluster{
 	"stranded-volume": StrandedVolume,
 	"locked-key":      LockedOut,
 	"module-upgrade":  With(OnEKS(""), Wire, UpgradesModule),
+	"closed-database": With(OnEKS(""), Wire, HasDatabase, ClosesDatabase,
+		AppVariable("DATABASE_URL", "postgres://web:not-a-real-password@"+DatabaseHost+":5432/orders"),
+		Without("k8s/ingress*", "k8s/webhooks.json", "k8s/bindings.json", "aws/elb*", "aws/target-groups.json", "aws/dns-*")),
 }
 
 func TestEachIncidentShowsItsCause(t *testing.T) {
 	for name, want := range map[string]string{
 		"windows-proxy-name": "kube-proxy-name-mismatch", "guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch",
 		"one-subnet": "lb-zone-missing", "challenge-401": "acme-challenge-blocked", "stranded-volume": "volume-zone-stranded",
-		"locked-key": "kms-key-unusable",
+		"locked-key": "kms-key-unusable", "closed-database": "dependency-unreachable",
 	} {
 		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
 		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {
