@@ -39,14 +39,18 @@ func (r *Ruling) WriteText(w io.Writer, style Style) error {
 	p := &printer{Style: style}
 	shown := xslices.Without(r.Paths, func(path trace.Path) bool { return path.IsLikeAnother })
 	for _, path := range shown {
-		p.path(path, nil)
+		if path.To != "" {
+			p.connection(path)
+		} else {
+			p.path(path, nil)
+		}
 	}
 	if more := len(r.Paths) - len(shown); more > 0 {
 		p.wrap("", "", "-o json lists "+prose.Count(more, "more path")+", from or to other places.")
 		p.line()
 	}
 	if r.Answer == trace.Undecided {
-		p.unseen(missingOn(r.Paths))
+		p.unseen(missingOn(shown))
 	}
 	p.line(p.paint(string(r.Answer), resultColors[r.Answer], color.Bold))
 	p.wrap("  ", "  ", r.Summary)

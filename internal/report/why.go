@@ -122,10 +122,7 @@ var markColors = map[trace.Mark]color.Attribute{
 
 func (p *printer) path(path trace.Path, findings []check.Finding) {
 	const markWidth, indent = 7, "             "
-	heading := path.Source()
-	if path.To != "" {
-		heading += " to " + path.To
-	}
+	heading := path.Subject.String()
 	if path.Cluster != "" {
 		heading += " in " + path.Cluster
 	}
@@ -144,24 +141,25 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 			named = "  (" + strings.Join(names, ", ") + ")"
 		}
 		p.line("  ", p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold), "  ",
-			p.paint(Plain(step.Title()), color.Bold), named)
-		if step.Fault != "" {
-			p.wrap(indent, indent, step.Fault)
-		}
-		p.evidence(indent, step.Evidence)
-		if step.Status == trace.Fine && path.To == "" { // a gate's evidence is the rule that lets the traffic pass
-			p.wrap(indent, indent, step.Grounds())
-		}
-		if step.Status == trace.Unknown {
-			needs := xslices.Map(step.Missing, func(missing trace.Missing) string { return missing.Needs })
-			p.wrap(indent, indent, "needs "+strings.Join(needs, "; "))
-		}
-	}
-	if path.SeenAs != "" {
-		p.line()
-		p.wrap("  ", "  ", "The request comes from "+path.SeenAs+".")
+			p.paint(Plain(step.Name), color.Bold), named)
+		p.details(indent, step)
 	}
 	p.line()
+}
+
+// details prints what a step's mark rests on.
+func (p *printer) details(indent string, step trace.Step) {
+	if step.Fault != "" {
+		p.wrap(indent, indent, step.Fault)
+	}
+	p.evidence(indent, step.Evidence)
+	if step.Status == trace.Fine {
+		p.wrap(indent, indent, step.Grounds())
+	}
+	if step.Status == trace.Unknown {
+		needs := xslices.Map(step.Missing, func(missing trace.Missing) string { return missing.Needs })
+		p.wrap(indent, indent, "needs "+strings.Join(needs, "; "))
+	}
 }
 
 func missingOn(paths []trace.Path) (all []trace.Missing) {

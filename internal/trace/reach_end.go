@@ -92,7 +92,7 @@ func (e end) in(s *snapshot.Snapshot) (paths.Target, error) {
 		const most = 10
 		return paths.Target{}, fmt.Errorf("%q is ambiguous: there are %s; give KIND/NAMESPACE/NAME",
 			e.Name(), prose.Some(subject.Strings(found), most))
-	case len(found) == 1 && pod == "" && (!isService || !t.Subject.IsZero()):
+	case len(found) == 1 && pod == "" && !strings.Contains(t.Host, ".svc"):
 		t.Subject, t.Host = found[0], ""
 		return t, nil
 	case len(found) == 1, isHost && e.isTarget && !isService, isHost && !e.isTarget && len(paths.From(s, t)) > 0:

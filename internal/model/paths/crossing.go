@@ -46,15 +46,16 @@ func cross(s *snapshot.Snapshot, from, to *End, port inet.Ports) crossing {
 	asNode := func() crossing { return send(s, from, from.machine.class, to, port) }
 	switch {
 	case masquerades.Is(true):
-		shown := "takes that of its node"
+		shown := "the pod takes its node's address"
 		if class, ok := from.machine.class.Get(); ok {
-			shown = "takes its node's: " + (&End{peer: peerOf("", class)}).addressText() + ", in " + class.Subnet.ID
+			shown += ", " + (&End{peer: peerOf("", class)}).addressText() + ", in " + class.Subnet.ID
 		}
-		return asNode().after(passing(SourceNAT, fact.Shows("by "+settings.decidedBy+", the pod's address", shown, settings.from)))
+		return asNode().after(passing(SourceNAT, fact.Shows(SourceNAT+" of "+settings.decidedBy, shown, settings.from)))
 	case masquerades.Is(false) && (staysInVPC(s, from, to) || settings.decidedBy == ""):
 		return asItself()
 	case masquerades.Is(false):
-		return asItself().after(passing(SourceNAT, fact.Shows("by "+settings.decidedBy+", the pod's address", "is kept", settings.from)))
+		shown := fact.Shows(SourceNAT+" of "+settings.decidedBy, "the pod keeps its address", settings.from)
+		return asItself().after(passing(SourceNAT, shown))
 	case from.class.IsAbsent():
 		return unknownCrossing(SourceNAT, masquerades.Gap())
 	}
@@ -157,9 +158,9 @@ func send(s *snapshot.Snapshot, from *End, as fact.Fact[*reach.Class], to *End, 
 	case answer.Seen.Subnet == nil && len(answer.Seen.Addresses) == 0 && answer.Seen != source:
 		way.seen = "a public address of the " + answer.Seen.Name
 	case answer.Seen.Name != source.Name:
-		way.seen += ", of " + answer.Seen.Name
+		way.seen += " (" + answer.Seen.Name + ")"
 	case !isOwn:
-		way.seen += ", of its node"
+		way.seen += " (its node)"
 	}
 	return way
 }

@@ -111,8 +111,11 @@ func (e *End) choiceGap(other *End) *fact.Gap {
 }
 
 func (e *End) addressText() string {
-	if len(e.peer.Addresses) == 0 {
-		return "any address"
+	switch {
+	case e.peer.IsInternet:
+		return "any public address"
+	case len(e.peer.Addresses) == 0:
+		return "an address that it has yet to get"
 	}
 	return prose.Or(xslices.Map(e.peer.Addresses, func(r netip.Prefix) string {
 		if r.IsSingleIP() {
@@ -137,8 +140,6 @@ func (e *End) step(name string) Step {
 	case gap != nil:
 	case class == nil:
 		where += ", on the overlay"
-	case class.Subnet == nil && len(class.Addresses) == 0:
-		where = "any public address"
 	case class.Subnet != nil:
 		where, refs = where+", in "+class.Subnet.ID, append(refs, class.Subnet.Subject())
 		if len(class.Groups) > 0 {

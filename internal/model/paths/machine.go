@@ -76,7 +76,7 @@ var machinesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, h *hosts.Host) (al
 				SourcePorts: reach.LinuxPorts, Public: egress.PublicAddresses(s, h, subnet),
 			}
 			if h.Node == nil && !h.Next {
-				class.Name = "instances"
+				class.Name = "instance"
 			}
 			return class
 		}))

@@ -27,7 +27,7 @@ type podSettings struct {
 	// masquerades is set if a pod takes its node's address beyond the VPC, except within the kept ranges.
 	masquerades fact.Fact[bool]
 	kept        []netip.Prefix
-	// decidedBy is how evidence speaks of what says so.
+	// decidedBy is how evidence speaks of what translates the source.
 	decidedBy string
 	from      fact.Origin
 }
@@ -62,7 +62,7 @@ var ofAutoMode = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.AutoNo
 		return unknownSettings(kube.AutoNodeClasses.GapForMore(s))
 	}
 	settings := &podSettings{
-		masquerades: fact.Of(!class.KeepsSource), decidedBy: "snatPolicy of NodeClass " + class.Name, from: class.From,
+		masquerades: fact.Of(!class.KeepsSource), decidedBy: "NodeClass " + class.Name, from: class.From,
 	}
 	if class.PlacesPods {
 		settings.gap = fact.Need("the subnets and groups that NodeClass "+class.Name+" gives a new pod", "ask again once it runs")
@@ -131,7 +131,7 @@ func ofVPCCNI(s *snapshot.Snapshot, plugin *podnet.Plugin) *podSettings {
 	}
 	switch {
 	case isOn(externalSNAT):
-		settings.masquerades, settings.decidedBy = fact.Of(false), externalSNAT+"=true"
+		settings.masquerades, settings.decidedBy = fact.Of(false), "the VPC CNI, with "+externalSNAT+"=true"
 	case c.HidesVariable(externalSNAT):
 		settings.masquerades = fact.Unknown[bool](plugin.Hidden())
 	default:

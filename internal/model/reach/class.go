@@ -77,6 +77,14 @@ func (c *Class) addressLabel() string {
 	return strings.Join(xslices.Map(c.Subnet.Ranges, netip.Prefix.String), " or ")
 }
 
+// title returns its name with the article that it needs. One that has an id needs none.
+func (c *Class) title() string {
+	if strings.Contains(c.Name, "-") {
+		return c.Name
+	}
+	return "the " + c.Name
+}
+
 func (c *Class) where() string {
 	if c.Subnet == nil {
 		return c.addressLabel()

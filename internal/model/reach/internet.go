@@ -34,7 +34,7 @@ func (p *packet) enter(l leg) bool {
 }
 
 func publicAddress(step Step, c *Class) Step {
-	step.Place, step.From, step.Cause = "public address of the "+c.Name, c.Public.From(), "public address"
+	step.Place, step.From, step.Cause = "public address of "+c.title(), c.Public.From(), "public address"
 	addresses, hasSome := c.Public.Get()
 	switch {
 	case c.Public.IsAbsent():
@@ -60,7 +60,7 @@ func (p *packet) internetGateway(route Step, at *aws.Subnet, l leg) arrival {
 	case l.isReply && aws.IDPrefix(route.Route.Target) == "eigw":
 		p.add(route.refusing(shown, "An egress-only gateway lets nothing in."))
 		return arrival{}
-	case l.start.VPC != at.VPC:
+	case at != l.start:
 		p.add(route.refusing(shown, "An internet gateway serves only its own VPC, so this traffic needs a NAT gateway."))
 		return arrival{}
 	}
@@ -171,7 +171,7 @@ func isToGatewayEndpoint(route aws.Route) bool {
 
 // gatewayEndpoint takes the step of the route, and reports false if the table has none for the target's service.
 func (p *packet) gatewayEndpoint(route Step, at *aws.Subnet, l leg) (arrival, bool) {
-	if (l.to.Service != "s3" && l.to.Service != "dynamodb") || l.start.VPC != at.VPC {
+	if (l.to.Service != "s3" && l.to.Service != "dynamodb") || at != l.start {
 		return arrival{}, false
 	}
 	listed := xslices.Filter(route.Table.Routes, isToGatewayEndpoint)

@@ -30,7 +30,7 @@ func (p *packet) peering(id string, at *aws.Subnet, l leg) arrival {
 	case peering.Status != activePeering:
 		p.add(step.refusing(peering.Status, "A peering carries traffic only while it is active.").
 			advising("Have the owner of " + peering.Sides[1].VPC + " accept it, or make a new one."))
-	case l.start.VPC != at.VPC:
+	case at != l.start:
 		p.add(step.refusing(shown, "A peering carries no traffic of a third network.").advising(direct))
 	case mayHold:
 		p.add(step.passing(shown).lacking(beyond(other.VPC)))

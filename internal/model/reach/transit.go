@@ -173,6 +173,9 @@ func (p *packet) leaveTransit(step Step, exit *aws.TransitVPCAttachment, zone st
 		zone = l.to.Subnet.Zone
 	}
 	subnet, gap := subnetIn(p.s, exit, zone).Unpack()
+	if subnet == nil && !isLast && len(exit.Subnets) == 1 { // failing that it takes any zone
+		subnet, _ = aws.Subnets.Find(p.s, exit.Subnets[0])
+	}
 	switch {
 	case subnet != nil:
 		p.add(step)
