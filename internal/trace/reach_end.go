@@ -87,6 +87,10 @@ func (e end) in(s *snapshot.Snapshot) (paths.Target, error) {
 	all = xslices.Filter(subject.Sorted(all), func(ref subject.Ref) bool { return slices.Contains(e.kinds(), ref.Type) })
 	found := e.narrow(xslices.Filter(all, func(ref subject.Ref) bool { return n.matches(ref, e.namespace) }))
 	isHost := t.Subject.IsZero() && strings.Contains(t.Host, ".")
+	if len(found) == 1 && n.kind == "" && e.isTarget && found[0].Namespace != "" && found[0].Type != kube.Pods.Spec().Subject &&
+		kube.Services.In(s, found[0].Namespace).Gap() != nil {
+		found[0] = kube.Services.Ref(found[0].Key()) // a workload's Service would come first, and may well have its name
+	}
 	switch {
 	case len(found) > 1:
 		const most = 10

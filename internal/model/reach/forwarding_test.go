@@ -229,7 +229,7 @@ func (n *network) someCall() call {
 	}
 	c := call{Flow{From: from.class(), To: to.class(), Port: inet.Port(inet.TCP, 443), IsPublic: isPublic}, from, to, to.address}
 	if to.address == s3Address {
-		c.To = API("s3")
+		c.To.Service = "s3"
 	}
 	if isPublic && to.public.IsValid() {
 		c.dialled = to.public
@@ -249,7 +249,7 @@ func (n *network) try(c call) (works bool, met []string, seen netip.Addr) {
 }
 
 func TestAgreesWithPacketsThroughGateways(t *testing.T) {
-	const networks, callsEach, fewest = 400, 50, 30
+	const networks, callsEach, fewest = 600, 50, 30
 	random := rand.New(rand.NewPCG(2018, 1))
 	passed, refusedAt := map[string]int{}, map[string]int{}
 	for i := range networks {

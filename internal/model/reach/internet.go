@@ -171,7 +171,7 @@ func isToGatewayEndpoint(route aws.Route) bool {
 
 // gatewayEndpoint takes the step of the route, and reports false if the table has none for the target's service.
 func (p *packet) gatewayEndpoint(route Step, at *aws.Subnet, l leg) (arrival, bool) {
-	if (l.to.Service != "s3" && l.to.Service != "dynamodb") || at != l.start {
+	if l.to.Service != "s3" && l.to.Service != "dynamodb" {
 		return arrival{}, false
 	}
 	listed := xslices.Filter(route.Table.Routes, isToGatewayEndpoint)
@@ -184,6 +184,11 @@ func (p *packet) gatewayEndpoint(route Step, at *aws.Subnet, l leg) (arrival, bo
 		own, _ := xslices.Find(listed, func(r aws.Route) bool { return r.Target == endpoint.ID })
 		p.serviceList = own.PrefixList
 		route.Refs = append(route.Refs, aws.VPCEndpoints.Ref(endpoint.ID))
+		if at != l.start {
+			p.add(route.refusing("the gateway endpoint "+endpoint.ID, "A gateway endpoint serves only its own VPC.").
+				advising("Give the sender's VPC an endpoint of its own, or take " + route.Table.ID + " off this one."))
+			return arrival{}, true
+		}
 		p.add(route.passing("the gateway endpoint " + endpoint.ID))
 		return arrival{fate: left, as: l.from}, true
 	}

@@ -1,0 +1,46 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+func TestWhyFindsWhatHasAnAddress(t *testing.T) {
+	const goLine = "dial tcp " + DatabaseAddress + ":5432: i/o timeout"
+	namesBoth := edits{AppVariable("DATABASE_URL", "postgres://"+DatabaseHost+"/orders"), AppVariable("REDIS_HOST", CacheHost)}
+	for _, tc := range []struct {
+		name, line string
+		changes    edits
+		// want is the last step's name and mark, and group the one that the findings on dependencies show.
+		want, group string
+	}{
+		{"a caller is refused", goLine, append(edits{admitting("database"), admitting("cache")}, namesBoth...), "callers broken", "database"},
+		{"as Node words it", "connect ETIMEDOUT " + DatabaseAddress + ":5432", append(edits{admitting("database")}, namesBoth...), "callers broken", "database"},
+		{"only something else is", goLine, append(edits{admitting("cache")}, namesBoth...), "other workloads fine", ""},
+		{"nothing names it, and all are refused", goLine, edits{admitting("database")}, "other workloads broken", ""},
+		{"nothing names it, and some are", goLine, edits{fromZoneA}, "other workloads warning", ""},
+		{"any port", "dial tcp " + DatabaseAddress + ":7001: i/o timeout", nil, "other workloads broken", ""},
+		{"the ACLs were not read", goLine, edits{Without("aws/network-acls.json")}, "other workloads unknown", ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			answer, err := ask(t, wired(tc.changes...), tc.line)
+			if err != nil || len(answer.Paths) == 0 {
+				t.Fatalf("got %+v, %v", answer, err)
+			}
+			path := answer.Paths[0]
+			last := path.Steps[len(path.Steps)-1]
+			if got := last.Name + " " + string(last.Status); path.Subject.String() != "database/orders" || got != tc.want {
+				t.Errorf("the path of %s ends in %s, want %s", path.Subject, got, tc.want)
+			}
+			found := xslices.Filter(answer.Result.Findings, func(f check.Finding) bool { return strings.HasPrefix(f.Check, "dependency") })
+			if len(found) != min(len(tc.group), 1) || slices.ContainsFunc(found, func(f check.Finding) bool { return !f.Shows(sg(tc.group)) }) {
+				t.Errorf("the findings are %+v, want those on the group %q", found, tc.group)
+			}
+		})
+	}
+}
