@@ -225,7 +225,9 @@ func TestEveryKindHasASample(t *testing.T) {
 	}
 	for _, kind := range snapshot.Kinds() {
 		// A challenge's answer is a status code, from --probe, and fillings and rollouts are worked out from other kinds.
-		if !isShown[kind] && kind != kube.ChallengeAnswers && kind != iac.Fillings && kind != kube.Rollouts {
+		// Only a live read has SettingMaps, which hold a part of what ConfigMaps do.
+		if !isShown[kind] && kind != kube.SettingMaps && kind != kube.ChallengeAnswers && kind != iac.Fillings &&
+			kind != kube.Rollouts {
 			t.Errorf("no sample has %s", kind.Name())
 		}
 	}

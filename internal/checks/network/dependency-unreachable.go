@@ -55,13 +55,9 @@ var dependencyUnreachable = &check.Check{
 
 func dependants(p *check.Pass) check.Subjects[*dependencies.Workload] {
 	s := p.Snapshot
-	return check.List(
-		xslices.Filter(dependencies.Workloads(s), func(w *dependencies.Workload) bool { return w.All != nil || w.Gap != nil }),
-		func(w *dependencies.Workload) subject.Refs { return subject.List(w.Subject) },
-		kube.Pods.Unlisted(s),
-		kube.Deployments.Unlisted(s),
-		kube.DaemonSets.Unlisted(s),
-	)
+	all := xslices.Filter(dependencies.Workloads(s), func(w *dependencies.Workload) bool { return w.All != nil || w.Gap != nil })
+	return check.List(all, func(w *dependencies.Workload) subject.Refs { return subject.List(w.Subject) },
+		kube.Pods.Unlisted(s), kube.Deployments.Unlisted(s), kube.DaemonSets.Unlisted(s))
 }
 
 func dataServices(s *snapshot.Snapshot) (hosts []string) {

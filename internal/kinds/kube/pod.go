@@ -70,7 +70,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
 		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
-		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOf(&in.Spec, meta)),
+		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOfReplica(&in.Spec, meta)),
 	}
 	addVolumes(pod, in.Spec.Volumes)
 	if pod.Node == "" || len(pod.Claims) > 0 {
