@@ -8,17 +8,17 @@ import (
 // A Service is a cache, a search domain, a Kafka cluster or a file system, as its interfaces and its host names both tell it.
 type Service struct {
 	// Sort is how the descriptions of its interfaces begin, such as CacheInterface.
-	Sort string `json:"Sort"`
-	Name string `json:"Name"`
+	Sort string
+	Name string
 }
 
 var (
 	cacheMember = regexp.MustCompile(`(-\d{4})?-\d{3}$`)
 	fileSystem  = regexp.MustCompile(`\bfs-[0-9a-f]{8,40}\b`)
 
-	cacheHost  = regexp.MustCompile(`^(?:(?:master|replica|clustercfg)\.)?([^.]+?)(?:-ro)?\..*\.cache\.amazonaws\.com$`)
-	searchHost = regexp.MustCompile(`^vpc-([^.]+)-[a-z0-9]+\.[^.]+\.es\.amazonaws\.com$`)
-	kafkaHost  = regexp.MustCompile(`^b-\d+\.([^.]+)\..*\.kafka\.[^.]+\.amazonaws\.com$`)
+	cacheHost  = regexp.MustCompile(`^(?:(?:master|replica|clustercfg)\.)?([^.]+?)(?:-ro)?\..*\.cache\.amazonaws\.com(?:\.cn)?$`)
+	searchHost = regexp.MustCompile(`^vpc-([^.]+)-[a-z0-9]+\.[^.]+\.es\.amazonaws\.com(?:\.cn)?$`)
+	kafkaHost  = regexp.MustCompile(`^(?:[bz]-\d+|boot-[a-z0-9]+)\.([^.]+)\..*\.kafka\.[^.]+\.amazonaws\.com(?:\.cn)?$`)
 )
 
 // serviceNamed leaves out what host names and descriptions do not agree on: a member's number, and Kafka's hyphens.
@@ -27,7 +27,7 @@ func serviceNamed(sort, name string) Service {
 	case CacheInterface:
 		name = cacheMember.ReplaceAllString(name, "")
 	case KafkaInterface:
-		name = strings.ReplaceAll(name, "-", "")
+		name = strings.NewReplacer("-", "", "_", "").Replace(name)
 	}
 	return Service{sort, name}
 }

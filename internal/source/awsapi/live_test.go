@@ -43,6 +43,8 @@ type account struct {
 	calls map[string][]url.Values
 	// arns names whose policies are read.
 	arns []string
+	// ends names the far ends.
+	ends []string
 }
 
 // actionOf also fills the request's form with its region, and with the strings of a body in JSON.
@@ -97,6 +99,8 @@ func (a *account) read(t *testing.T, target Target, kinds ...snapshot.Kind) (Res
 		target.Kubernetes = func(...snapshot.Kind) []*snapshot.Read { return []*snapshot.Read{nodes} }
 	}
 	result := Read(t.Context(), Options{}, target, kinds, func(int) {})
+	result.WithoutCluster()
+	result.ReadFarEnds(t.Context(), a.ends)
 	result.ReadPolicies(t.Context(), a.arns)
 	return result, cluster.Build(result.Reads, snapshot.Options{}).After
 }
