@@ -132,7 +132,7 @@ func findFields(kind snapshot.Kind) []string {
 }
 
 func appendFields(fields []string, prefix string, t reflect.Type) []string {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Array || t.Kind() == reflect.Map {
 		t = t.Elem()
 	}
 	// The API's own types keep their JSON.

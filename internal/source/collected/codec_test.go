@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -71,6 +72,18 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[bool](empty))
 	case *snapshot.Added[*logs.Denial]:
 		*value = snapshot.Keep(filled[*logs.Denial](empty))
+	case *snapshot.Added[netip.Addr]:
+		*value = snapshot.Keep(filled[netip.Addr](empty))
+	case *snapshot.Added[[]aws.Listener]:
+		*value = snapshot.Keep(filled[[]aws.Listener](empty))
+	case *snapshot.Added[*kube.Settings]:
+		*value = snapshot.Keep(filled[*kube.Settings](empty))
+	case *snapshot.Added[kube.MapSettings]:
+		*value = snapshot.Keep(filled[kube.MapSettings](empty))
+	case *snapshot.Added[kube.MountSettings]:
+		*value = snapshot.Keep(filled[kube.MountSettings](empty))
+	case *snapshot.Added[inet.Protocol]:
+		*value = snapshot.Keep(filled[inet.Protocol](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:
@@ -112,6 +125,10 @@ func fillByKind(v reflect.Value, empty bool) {
 		if v.Set(reflect.MakeSlice(v.Type(), 0, 0)); !empty {
 			v.Set(reflect.Append(v, one(v.Type().Elem())))
 		}
+	case kind == reflect.Array:
+		for i := range v.Len() {
+			fill(v.Index(i), empty)
+		}
 	case kind == reflect.Map:
 		if v.Set(reflect.MakeMap(v.Type())); !empty {
 			v.SetMapIndex(one(v.Type().Key()), one(v.Type().Elem()))
@@ -152,7 +169,7 @@ func TestEveryStoredFieldHasAnExplicitName(t *testing.T) {
 	seen := map[reflect.Type]bool{}
 	var visit func(reflect.Type)
 	visit = func(typ reflect.Type) {
-		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Map {
+		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Array || typ.Kind() == reflect.Map {
 			typ = typ.Elem()
 		}
 		isOwn := typ.PkgPath() == "" || strings.HasPrefix(typ.PkgPath(), "github.com/kubeseam/")

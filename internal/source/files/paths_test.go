@@ -2,12 +2,11 @@ package files_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	tc "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -85,9 +84,8 @@ func TestOnlyTheDescriptionsThatAWSWritesAreKept(t *testing.T) {
 }
 
 func TestADatabaseWithUnreadableGroupsIsNotUsed(t *testing.T) {
-	input := replies{"a.json": `{"DBInstances": [{"DBInstanceIdentifier": "a", "VpcSecurityGroups": "REDACTED"}]}`}.gather(t)
-	s := input.Clusters[0].After
-	if aws.Databases.Get(s, "a").Gap() == nil || !slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Fatal }) {
-		t.Errorf("got %+v", aws.Databases.Seen(s))
+	_, err := aws.RepliesWith("DBInstances")[0].Decode([]byte(`{"DBInstanceIdentifier": "a", "VpcSecurityGroups": "x"}`), fact.Origin{})
+	if err == nil || !strings.Contains(err.Error(), "VpcSecurityGroups") {
+		t.Errorf("got %v", err)
 	}
 }
