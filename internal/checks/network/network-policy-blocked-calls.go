@@ -3,7 +3,6 @@ package network
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -68,8 +67,8 @@ func identityOf(s *snapshot.Snapshot, pod *kube.Pod) (agent, role fact.Fact[fact
 	}
 	uri := credentials.Variable(pod.Containers, credentials.AgentVariable)
 	arn := credentials.Variable(pod.Containers, credentials.RoleVariable)
-	switch {
-	case strings.Contains(uri, netpolicy.IdentityAgent.Addr().String()):
+	switch isOnIPv6 := len(pod.IPs) > 0 && pod.IPs[0].Is6(); {
+	case uri != "" && !isOnIPv6: // there the agent has another address, which is not judged
 		agent = shows("source of credentials", "the Pod Identity agent", pod.From)
 		return agent, agent
 	case uri != "" || arn != "":
