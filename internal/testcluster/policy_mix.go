@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/netpolicy"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -224,8 +226,9 @@ func (m *PolicyMix) Snapshot(t TB, install func(*Cluster)) *snapshot.Snapshot {
 	}
 	ReadyForPolicies(c)
 	install(c)
+	policies := jsontext.Value(shell.JSON(m.Policies)) // Files would drop an empty selector, which means all
 	c.Extra["k8s/namespaces.json"] = list{"v1", "NamespaceList", m.Namespaces}
-	c.Extra[PolicyFile("NetworkPolicy")] = list{"networking.k8s.io/v1", "NetworkPolicyList", m.Policies}
+	c.Extra[PolicyFile("NetworkPolicy")] = list{"networking.k8s.io/v1", "NetworkPolicyList", policies}
 	c.Withhold("aws/*", "k8s/ingress*", "k8s/webhooks.json", "k8s/bindings.json", "k8s/endpointslices.json")
 	return c.Snapshot(t)
 }

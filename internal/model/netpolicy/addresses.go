@@ -4,7 +4,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -20,6 +22,7 @@ var (
 	unrouted = prefixes("0.0.0.0/8", "127.0.0.0/8", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3")
 	public = without(allIPv4, slices.Concat(private, unrouted))
+	publicIPv6 = prefixes("2000::/3")
 )
 
 func prefixes(texts ...string) []netip.Prefix { return xslices.Map(texts, netip.MustParsePrefix) }
@@ -28,7 +31,14 @@ func isNode(p Peer) bool {
 	return p.Node != "" || (len(p.Addresses) == 1 && p.Addresses[0] == IdentityAgent)
 }
 
-func isIPv6(pod *kube.Pod) bool { return len(pod.IPs) > 0 && pod.IPs[0].Is6() }
+// isIPv6 goes by the cluster's family for a pod that has no address yet.
+func isIPv6(s *snapshot.Snapshot, pod *kube.Pod) bool {
+	if len(pod.IPs) > 0 {
+		return pod.IPs[0].Is6()
+	}
+	eks, isRead := aws.EKS(s)
+	return isRead && eks.ServiceRange.Addr().Is6()
+}
 
 func holds(outer, inner netip.Prefix) bool {
 	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())

@@ -99,7 +99,8 @@ func (q *question) wishes() (all []wish) {
 	}
 	isWorld := func(prefix netip.Prefix) bool { return prefix.Bits() == 0 }
 	if q.other.IsInternet && q.direction == Egress {
-		all = append(all, wish{blocks: []netip.Prefix{allIPv4}, except: private, port: numbered(q.Port)})
+		all = append(all, wish{blocks: []netip.Prefix{allIPv4}, except: private, port: numbered(q.Port)},
+			wish{blocks: publicIPv6, port: numbered(q.Port)})
 	} else if len(q.other.Addresses) > 0 && !slices.ContainsFunc(q.other.Addresses, isWorld) {
 		all = append(all, wish{blocks: q.other.Addresses, port: numbered(q.Port)})
 	}

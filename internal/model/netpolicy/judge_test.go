@@ -329,6 +329,7 @@ var gateTests = []struct {
 		"",
 	},
 	{"some of the internet", all(vpcCNI, egress(`{to: [{ipBlock: {cidr: 52.0.0.0/8}}]}`)), toInternet, out, unknown, "only some"},
+	{"a subnet of two families", all(vpcCNI, ingress(fromVPC)), fromRanges("10.0.0.0/24", "2600:1f16::/64"), in, allowed, ""},
 	{"none of it", all(vpcCNI, egress(`{to: [{ipBlock: {cidr: 10.0.0.0/8}}]}`)), toInternet, out, refused, ""},
 	{"a next pod is isolated", all(vpcCNI, denyAll), fromNextPod, out, refused, ""},
 	{"and has no address", all(vpcCNI, ingress(fromVPC)), fromNextPod, in, unknown, "only some"},

@@ -34,7 +34,7 @@ func KeyOf(s *snapshot.Snapshot, p Peer) Key {
 	switch {
 	case p.Pod != nil:
 		key.class, key.site, key.ports = x.classOf(p.Pod), siteOf(s, p.Pod), x.portsOf(p.Pod)
-		key.isOwned, key.isIPv6 = !p.Pod.Owner.IsZero(), isIPv6(p.Pod)
+		key.isOwned, key.isIPv6 = !p.Pod.Owner.IsZero(), isIPv6(s, p.Pod)
 	case p.Node != "":
 		key.hosted = hostedKey(s, p.Node)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A question is a connection as one enforcer sees it at one end.
@@ -137,17 +138,29 @@ var partly = fact.Need("the address of a peer, since an ipBlock holds only some 
 // IsPartly reports whether a decision is unknown because the policies admit only some of the far end's addresses.
 func IsPartly(d Decision) bool { return d.Passes.Gap() == partly }
 
-func (q *question) inBlocks(blocks ...kube.PolicyPeer) fact.Fact[bool] {
-	addresses := q.other.Addresses
+// addresses returns those that the far end may have. Of two families it takes the pod's.
+func (q *question) addresses() []netip.Prefix {
+	given, isV6 := q.other.Addresses, isIPv6(q.s, q.own)
+	isOther := func(prefix netip.Prefix) bool { return prefix.Addr().Is6() != isV6 }
 	switch {
+	case q.other.IsInternet && isV6:
+		return publicIPv6
 	case q.other.IsInternet:
-		addresses = public
-	case len(addresses) == 0 && isIPv6(q.own):
-		addresses = []netip.Prefix{allIPv6}
-	case len(addresses) == 0:
-		addresses = []netip.Prefix{allIPv4}
+		return public
+	case len(given) == 0 && isV6:
+		return []netip.Prefix{allIPv6}
+	case len(given) == 0:
+		return []netip.Prefix{allIPv4}
+	case slices.ContainsFunc(given, isOther):
+		if own := xslices.Without(given, isOther); len(own) > 0 {
+			return own
+		}
 	}
-	some, all := share(blocks, addresses)
+	return given
+}
+
+func (q *question) inBlocks(blocks ...kube.PolicyPeer) fact.Fact[bool] {
+	some, all := share(blocks, q.addresses())
 	holds := fact.Of(all)
 	if some && !all {
 		holds = fact.Unknown[bool](partly)
