@@ -23,7 +23,7 @@ ignore: []
 
 func TestMistakesInNeeds(t *testing.T) {
 	for entry, want := range map[string]string{
-		"s3:GetObject":                            "has to have the keys",
+		"s3:GetObject":                            "has to have the key from",
 		"{can: 's3:GetObject'}":                   "whose it is",
 		"{from: node/a}":                          "names no action",
 		"{from: node/a, can: []}":                 "a value, or a list",

@@ -79,7 +79,7 @@ func (w *walk) dialledPath(t paths.Target) (Path, bool) {
 	if len(named) > 0 {
 		callers.judged("that the workloads which name it may reach it")
 		if len(known) > 0 {
-			callers.refuse(s, "It is refused to "+someOf(lastingOf(s, known))+".", known)
+			callers.refuse(s, "It is refused to "+someOf(kube.LastingOf(s, whoIsOn(known, (*paths.Path).Senders)))+".", known)
 		}
 		hops = append(hops, callers)
 	}
@@ -124,19 +124,9 @@ func (h *Hop) refuse(s *snapshot.Snapshot, fault string, refused []*paths.Path) 
 	for _, e := range gates {
 		isGate[[2]string{e.Fact, e.Value}] = true
 	}
-	senders = subject.Sorted(append(senders, lastingOf(s, refused)...))
+	senders = subject.Sorted(append(senders, kube.LastingOf(s, senders)...))
 	h.Selects = func(f check.Finding) bool {
 		return slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return subject.Contains(senders, ref) }) &&
 			slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return isGate[[2]string{e.Fact, e.Value}] })
 	}
-}
-
-// lastingOf returns the workloads whose pods take the paths.
-func lastingOf(s *snapshot.Snapshot, all []*paths.Path) subject.Refs {
-	return subject.Sorted(xslices.Map(whoIsOn(all, (*paths.Path).Senders), func(ref subject.Ref) subject.Ref {
-		if pod, ok := kube.Pods.Find(s, ref.Key()); ok && pod.Subject() == ref {
-			return pod.Lasting()
-		}
-		return ref
-	}))
 }

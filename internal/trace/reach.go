@@ -188,7 +188,11 @@ func summariseReach(from, to paths.Target, answer paths.Answer) (Result, string)
 		whom += " at " + someOf(some)
 	}
 	step := refused[0].Refusals()[0]
-	summary := who + " may not reach " + whom + ". " + step.Fault
+	summary := who + " may not reach " + whom + ". "
+	if step.IsReply {
+		summary += "It is the reply that is stopped. "
+	}
+	summary += step.Fault
 	if shown, ok := xslices.First(step.Evidence); ok && step.Policy == nil {
 		summary += " " + prose.Sentence(shown.Fact+": "+shown.Value)
 	}

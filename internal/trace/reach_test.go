@@ -121,12 +121,16 @@ func balancer(scheme string) func(*Cluster) {
 }
 
 func publicOnly(ranges ...string) func(*Cluster) {
-	return func(c *Cluster) { c.VPCConfig()["endpointPrivateAccess"], c.VPCConfig()["publicAccessCidrs"] = false, ranges }
+	return func(c *Cluster) {
+		c.VPCConfig()["endpointPrivateAccess"], c.VPCConfig()["publicAccessCidrs"] = false, ranges
+	}
 }
 
 func service(change func(*corev1.ServiceSpec)) func(*Cluster) {
 	return func(c *Cluster) { change(&c.Services[len(c.Services)-1].Spec) }
 }
+
+var nodeLocal = service(func(s *corev1.ServiceSpec) { s.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal) })
 
 const newWorkload = `
 apiVersion: apps/v1
@@ -184,6 +188,9 @@ var reachCases = []reachCase{
 	{"a cache with a shorter name", web, strings.Replace(CacheHost, "sessions", "session", 1) + ":6379", nil, Undecided, nil},
 	{"an address that nothing has", web, "10.0.1.222:80", nil, Refused, []string{"Nothing has that address"}},
 	{"a private address behind NAT", web, "192.168.9.9:80", nil, Refused, []string{"a private address goes nowhere"}},
+	{"the Pod Identity agent", web, "169.254.170.23:80", edits{lettingOut()}, Allowed, []string{"on the machine itself"}},
+	{"instance metadata", web, "169.254.169.254:80", nil, Undecided, []string{"hop limit"}},
+	{"the VPC's resolver", web, "10.0.0.2:53", edits{lettingOut()}, Allowed, []string{"the resolver of"}},
 	{"a foreign host", web, "ledger.example.com:443", nil, Undecided, nil},
 
 	{"a file system", "node/worker-a", FileSystem + ".efs." + Region + ".amazonaws.com:2049", edits{func(c *Cluster) { c.AddFileSystem("a") }}, Allowed, []string{"10.0.1.240"}},
@@ -219,6 +226,8 @@ var reachCases = []reachCase{
 	{"a circle of names", web, "web:80", edits{service(func(s *corev1.ServiceSpec) { s.Type, s.ExternalName = "ExternalName", "web.shop.svc" })}, Undecided, nil},
 	{"a Service from outside", "internet", "service/shop/web:80", nil, Refused, []string{"Only the cluster's nodes"}},
 	{"other nodes' endpoints", firstPod, "web:80", edits{admitting("nodes")}, Refused, []string{"at pod/shop/web-b and pod/shop/web-c"}},
+	{"a local Service", firstPod, "web:80", edits{admitting("nodes"), nodeLocal}, Allowed, []string{"Local"}},
+	{"with no pod on the node", "node/worker-d", "web:80", edits{nodeLocal, func(c *Cluster) { c.AddNode("worker-d", "a") }}, Refused, []string{"worker-d has none"}},
 	{"within one node", firstPod, "pod/kube-system/coredns:53", edits{admitting("nodes")}, Allowed, []string{"both ends are on node"}},
 
 	{"over an overlay", firstPod, "pod/shop/web-b:8080", edits{onCalico, admitting("nodes", Permit("udp", 4789, 4789, "nodes"))}, Allowed, []string{"UDP 4789"}},

@@ -24,7 +24,7 @@ var needUnmet = &check.Check{
 	Needs:      snapshot.Inputs{access.AllNeeds, paths.Needs},
 	Hops:       hop.Permissions | hop.Dependency,
 	AffectedBy: []edit.Kind{edit.Rule},
-	ByHand:     grant.ByHand,
+	ByHand:     "it widens access, and the need may be what is outdated",
 	Run:        func(*check.Pass) check.Verdict { return check.Skip() },
 }
 

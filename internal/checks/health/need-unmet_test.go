@@ -5,7 +5,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -21,8 +23,15 @@ var DeclaredNeeds = []access.Need{
 	{Subject: subject.Parse("role/orders"), Call: access.Call{Action: "sqs:PurgeQueue", Resource: "*"}, Cluster: "staging"},
 }
 
+// DeclaredConnections are those that the suite gives the check.
+var DeclaredConnections = []paths.Need{{
+	From:   paths.Target{Subject: subject.Parse("pod/shop/orders-0")},
+	To:     paths.Target{Host: DatabaseHost, Port: 5432, Protocol: inet.TCP},
+	Origin: fact.Origin{Source: ".kubeseam.yaml", Line: 5},
+}}
+
 func orders(statements ...Object) func() *Cluster {
-	return With(OnManagedEKS, ReadsIAM, Role("orders", statements...), func(c *Cluster) {
+	return With(OnManagedEKS, Wire, HasDatabase, ReadsIAM, Role("orders", statements...), func(c *Cluster) {
 		c.GiveRole("orders", c.AddPod(Namespace, "orders-0", "example.com/orders:1.0", c.Nodes[0]))
 	})
 }
@@ -55,13 +64,18 @@ var needScenarios = []scenario{
 		Build: With(maySend, Without("aws/iam-list-role-policies-orders.json")),
 		Want:  check.Undecided,
 	},
+	{
+		Name: "a plan closes the database", Build: With(maySend, ClosesDatabase), Want: check.Failed,
+		Says: []string{`"change":"introduced"`, ".kubeseam.yaml:5", "needs to reach " + DatabaseHost + ":5432"},
+	},
+	{Name: "the database is unread", Build: With(maySend, Without("aws/db-instances.json")), Want: check.Undecided},
 	{Name: "no such subject", Build: OnManagedEKS, Want: check.Undecided, Says: []string{"pod/shop/orders-0"}},
 }
 
 func TestNeedInAnotherAccountIsUnknownUnlessTheRoleIsRefused(t *testing.T) {
 	need := DeclaredNeeds[0]
 	need.Call.Resource = "arn:aws:sqs:" + Region + ":444455556666:mail"
-	guard := WithNeeds([]*check.Check{needUnmet}, []access.Need{need})
+	guard := WithNeeds([]*check.Check{needUnmet}, []access.Need{need}, nil)
 	for actions, want := range map[string]check.Status{"sqs:*": check.Undecided, "sns:*": check.Failed} {
 		cluster := Read(t, orders(Allow(actions, "*"))().Files()).Clusters[0]
 		if got := check.Run(guard, cluster, "").Outcomes[0].Status; got != want {

@@ -12,7 +12,7 @@ import (
 
 func TestChecks(t *testing.T) {
 	suite := testcheck.Suite{
-		All:       health.WithNeeds(checks.All(), health.DeclaredNeeds),
+		All:       health.WithNeeds(checks.All(), health.DeclaredNeeds, health.DeclaredConnections),
 		Scenarios: map[*check.Check][]testcheck.Scenario{},
 	}
 	suite.Checks = xslices.Filter(suite.All, func(c *check.Check) bool { return c.Topic == "health" })

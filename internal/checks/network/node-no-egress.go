@@ -69,6 +69,10 @@ var s3API = reach.API("s3")
 func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check.Verdict {
 	way, gap := egress.Of(s, h, fleet.Subnet).Unpack()
 	if gap != nil {
+		// The way out may lie behind a transit gateway, in a VPC that was read too.
+		if reach.Ask(s, reach.Flow{From: fleet.Class, To: reach.Internet, Port: https}).Allowed.Is(true) {
+			return check.OK()
+		}
 		return check.Unknown(gap)
 	}
 	filters := reach.Ask(s, reach.Flow{From: withPublicAddress(s, fleet.Class), To: reach.Internet, Port: https})

@@ -60,7 +60,8 @@ func explainPath(s *snapshot.Snapshot, path *paths.Path, fault check.Fault) chec
 	refusals := path.Refusals()
 	fault.Cause = strings.TrimSpace(fault.Cause + " " + refusals[0].Cause)
 	fault.Why = strings.TrimSpace(refusals[0].Fault + " " + fault.Why)
-	fault.Subjects = subject.Sorted(slices.Concat(fault.Subjects, lasting(s, path.Senders())))
+	// It names workloads, so that a rollout gives a finding no new subjects.
+	fault.Subjects = subject.Sorted(slices.Concat(fault.Subjects, kube.LastingOf(s, path.Senders())))
 	fault.Remedy = fault.Remedy.Then(Open(s, path))
 	// One path tells the story. The others add only the rules that differ.
 	fault.Sample = slices.Concat(fault.Sample, path.From.Evidence())
@@ -76,16 +77,6 @@ func explainPath(s *snapshot.Snapshot, path *paths.Path, fault check.Fault) chec
 		fault.Evidence = slices.Concat(fault.Evidence, step.Evidence)
 	}
 	return fault
-}
-
-// lasting puts each pod's workload in its place, so that a rollout gives a finding no new subjects.
-func lasting(s *snapshot.Snapshot, refs subject.Refs) subject.Refs {
-	return xslices.Map(refs, func(ref subject.Ref) subject.Ref {
-		if pod, ok := kube.Pods.Find(s, ref.Key()); ok && pod.Subject() == ref {
-			return pod.Lasting()
-		}
-		return ref
-	})
 }
 
 // Open returns what lets some paths pass each gate that refuses them.

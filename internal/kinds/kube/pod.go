@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Pods is the kind of Pod objects.
@@ -181,6 +182,16 @@ func (p *Pod) Workload() (kind snapshot.Kind, key string) {
 		kind = StatefulSets
 	}
 	return kind, p.Namespace + "/" + name
+}
+
+// LastingOf returns some subjects in order, with each pod's workload in the place of the pod.
+func LastingOf(s *snapshot.Snapshot, refs subject.Refs) subject.Refs {
+	return subject.Sorted(xslices.Map(refs, func(ref subject.Ref) subject.Ref {
+		if pod, ok := Pods.Find(s, ref.Key()); ok && pod.Subject() == ref {
+			return pod.Lasting()
+		}
+		return ref
+	}))
 }
 
 // Lasting returns the pod's workload as findings name it, or the pod itself if it has none.

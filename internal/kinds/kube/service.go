@@ -37,6 +37,8 @@ type Service struct {
 	LocalTraffic        bool              `json:"LocalTraffic"`
 	HealthCheckNodePort int32             `json:"HealthCheckNodePort"`
 	Addresses           []string          `json:"Addresses"` // host names and addresses in the status
+	// IsNodeLocal is set if its address leads only to endpoints on the caller's node.
+	IsNodeLocal snapshot.Added[bool] `json:"IsNodeLocal"`
 	// ExternalName is the host that a Service of that type stands for, in lower case.
 	ExternalName snapshot.Added[string] `json:"ExternalName"`
 }
@@ -89,6 +91,7 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		HasSourceRanges:     len(in.Spec.LoadBalancerSourceRanges) > 0,
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
+		IsNodeLocal:         snapshot.Keep(ptr.Deref(in.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal),
 		ExternalName:        snapshot.Keep(strings.ToLower(inet.ParseAddress(in.Spec.ExternalName, "").Host)),
 	}
 	service.ClusterIPs = in.Spec.ClusterIPs

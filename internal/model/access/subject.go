@@ -165,10 +165,5 @@ func hostsOf(s *snapshot.Snapshot, ref subject.Ref) []*hosts.Host {
 
 // Workloads returns the actor's subjects, with each pod's workload in the place of the pod.
 func (a *Actor) Workloads(s *snapshot.Snapshot) subject.Refs {
-	return subject.Sorted(xslices.Map(a.Subjects, func(ref subject.Ref) subject.Ref {
-		if pod, ok := kube.Pods.Find(s, ref.Key()); ok && pod.Subject() == ref {
-			return pod.Lasting()
-		}
-		return ref
-	}))
+	return kube.LastingOf(s, a.Subjects)
 }

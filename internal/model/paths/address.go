@@ -29,6 +29,11 @@ func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
 		return always(endsAt(lacking("name", noPort(t))))
 	}
 	return func(from *End) resolution {
+		if step, ok := beforeAnyGate(s, from, address); ok {
+			end := ofClass(t.Ref(), "the address", reach.Outside(address), fact.Origin{})
+			end.dialling = dialling{port: t.Port, shortcut: &step}
+			return resolution{ends: []*End{end}}
+		}
 		vpc := s.VPC.Or("")
 		if home := from.home(); home != nil {
 			vpc = home.VPC

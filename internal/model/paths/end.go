@@ -39,6 +39,8 @@ type dialling struct {
 	port int32
 	// isPublic is set if it is dialled at its public address.
 	isPublic bool
+	// shortcut is the only step between the two ends' policies, where the traffic never leaves its machine. Otherwise it is nil.
+	shortcut *Step
 	// translation holds the step of a Service that leads to it.
 	translation []Step
 	// admits is the gate that it has itself, such as a listener, or nil. seen is nil if the caller's address is not known.

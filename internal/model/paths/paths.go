@@ -123,9 +123,12 @@ func follow(s *snapshot.Snapshot, from, to *End, behind resolution, protocol ine
 	c := netpolicy.Connection{From: from.peer, To: to.peerFor(), Port: port, Service: behind.service, ServicePort: behind.port}
 	path.Steps = slices.Concat([]Step{from.step("source")}, behind.steps, policySteps(s, c, netpolicy.Egress), to.translation)
 	var way crossing
-	if path.staysOnNode() {
+	switch {
+	case to.shortcut != nil:
+		way.steps = []Step{*to.shortcut}
+	case path.staysOnNode():
 		way = withinNode(from)
-	} else {
+	default:
 		way = cross(s, from, to, port)
 	}
 	c.To = to.peer

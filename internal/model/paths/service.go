@@ -64,10 +64,11 @@ func toService(s *snapshot.Snapshot, t Target, key, pod string, aliases int) res
 	return func(from *End) resolution {
 		switch r := direct(); {
 		case from.isInCluster():
-			if !isHeadless(service) {
-				r.service, r.port = service, port
+			if isHeadless(service) {
+				return r
 			}
-			return r
+			r.service, r.port = service, port
+			return onCallersNode(r, from)
 		case from.Subject().Type == BalancerType && port.NodePort != 0 && sendsToNodes(s, from.Subject().Name):
 			return toNodePort(s, service, port)
 		case from.Subject().Type == BalancerType || from.Subject() == controlPlaneRef || isHeadless(service):
@@ -75,6 +76,32 @@ func toService(s *snapshot.Snapshot, t Target, key, pod string, aliases int) res
 		}
 		return fromOutsideCluster(s, t, service, from)
 	}
+}
+
+// onCallersNode applies internalTrafficPolicy: Local.
+func onCallersNode(r resolution, from *End) resolution {
+	service := r.service
+	if len(r.ends) == 0 || !service.IsNodeLocal.Fact(service.From).Is(true) {
+		return r
+	}
+	shown := fact.Shows("internalTrafficPolicy of Service "+service.Key(), "Local", service.From).About(service.Subject())
+	step, served := passing("node", shown), map[string]bool{}
+	for _, m := range xslices.FlatMap(r.ends, func(e *End) []member { return e.members }) {
+		served[m.node] = true
+	}
+	switch lone, ok := xslices.Find(from.members, func(m member) bool { return m.node == "" || !served[m.node] }); {
+	case from.isStrict || (ok && (lone.node == "" || served[""])):
+		step = lacking("node", fact.Need("whether the caller reaches an endpoint on its own node", "ask about that pod"), shown)
+	case ok:
+		step = refusing("node", "The Service leads only to pods on the caller's node, and "+lone.node+" has none that is ready.",
+			"Run one there, or set internalTrafficPolicy to Cluster.", shown)
+	}
+	r.ends = xslices.Map(r.ends, func(e *End) *End {
+		own := *e
+		own.shortcut = &step
+		return &own
+	})
+	return r
 }
 
 func isHeadless(service *kube.Service) bool { return slices.Contains(service.ClusterIPs, "None") }

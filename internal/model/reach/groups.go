@@ -94,7 +94,10 @@ func applyGroups(
 	}
 	if len(others) > 0 {
 		const mostOthers = 3
-		rule += "; only" + preposition + prose.Some(xslices.Distinct(others), mostOthers)
+		others = xslices.Distinct(others)
+		rule += "; only" + preposition + prose.Some(others, mostOthers)
+		isGroup := func(peer string) bool { return aws.IDPrefix(peer) == "sg" }
+		step.Refs = append(step.Refs, aws.SecurityGroups.Refs(xslices.Filter(xslices.Head(others, mostOthers), isGroup)...)...)
 	}
 	return step.refusing(rule, why)
 }
