@@ -106,7 +106,8 @@ func (m machine) hops() []Hop {
 		rareHop("image pull", hop.Pull.On(m.subjects...)),
 	)
 	proxy, _ := m.proxy()
-	return append(hops, m.name(), m.registration(), proxy, m.podNetwork(), m.dns())
+	return append(hops, m.name(), m.registration(), rareHop("kubelet port", hop.Kubelet.On(m.subjects...)),
+		proxy, m.podNetwork(), m.dns())
 }
 
 func (m machine) hop(name string, all hop.Set) Hop {

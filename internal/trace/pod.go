@@ -60,7 +60,11 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	own := subject.List(pod.Subject(), pod.Lasting())
 	hops = append(hops, rareHop("image pull", hop.Pull.On(own...)))
 	hops = append(hops, identityHops(s, credentials.AccountOf(s, pod), pod)...)
-	return append(hops, rareHop("permissions", hop.Permissions.On(own...)), containersHop(s, pod))
+	return append(hops,
+		rareHop("permissions", hop.Permissions.On(own...)),
+		rareHop("file system", hop.FileSystem.On(own...)),
+		rareHop("connections", (hop.Dependency|hop.NetworkPolicy).On(own...)),
+		containersHop(s, pod))
 }
 
 func placedHop(pod *kube.Pod, m machine) Hop {

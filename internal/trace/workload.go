@@ -142,7 +142,8 @@ func (h *Hop) addBlockage(s *snapshot.Snapshot, ref subject.Ref) bool {
 
 // ownHops are those on which the pods of one workload can differ, by their node or by their age.
 const ownHops = hop.Registration | hop.Proxy | hop.PodNetwork | hop.NodeToNode | hop.ClusterDNS | hop.Driver | hop.VolumeZone |
-	hop.IRSA | hop.PodIdentity | hop.Metadata | hop.ScaleUp | hop.Fargate | hop.Containers | hop.Permissions | hop.Pull
+	hop.IRSA | hop.PodIdentity | hop.Metadata | hop.ScaleUp | hop.Fargate | hop.Containers | hop.Permissions | hop.Pull |
+	hop.FileSystem
 
 // worstOf picks a pod that fails, or else one with the gravest finding on itself or its node.
 // One that only starts comes after those, and one on a node that is leaving last.
