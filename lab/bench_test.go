@@ -129,12 +129,16 @@ func compare(b *testing.B, floor func(), args []string, variables ...string) {
 		}))
 		peakKiB = max(peakKiB, must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(usage))(b)))))(b))
 	}
+	reportRatio(b, floors, checks)
+	b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
+}
+
+func reportRatio(b *testing.B, floors, checks []float64) {
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(floors), "floor-s")
 	b.ReportMetric(median(checks), "check-s")
 	b.ReportMetric(median(checks)/median(floors), "x-floor")
-	b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
 }
 
 // fill makes the large cluster, and waits until its controllers are at rest.

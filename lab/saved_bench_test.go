@@ -154,25 +154,34 @@ func (s size) slice(i int) any {
 func (s size) save(b testing.TB, format string) string {
 	b.Helper()
 	dir := b.TempDir()
-	for name, list := range map[string]struct {
-		count int
-		item  func(int) any
-	}{"nodes": {s.nodes, s.node}, "pods": {s.pods, s.pod}, "services": {s.services, s.service}, "endpointslices": {s.services, s.slice}} {
-		file := must(os.Create(filepath.Join(dir, name+"."+format)))(b)
-		w := bufio.NewWriter(file)
-		head, between, tail := "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n        ", ",\n        ", "\n    ],\n    \"kind\": \"List\"\n}\n"
-		if format == "yaml" {
-			head, between, tail = "apiVersion: v1\nitems:\n- ", "\n- ", "\nkind: List\n"
-		}
-		for i := range list.count {
-			_, _ = w.WriteString(
-				map[bool]string{true: head, false: between}[i == 0] + printed(b, list.item(i), format),
-			) // Flush tells of a failure
-		}
-		_, _ = w.WriteString(tail)
-		must(0, errors.Join(w.Flush(), file.Close()))(b)
+	for name, list := range map[string]savedList{
+		"nodes": {s.nodes, s.node}, "pods": {s.pods, s.pod},
+		"services": {s.services, s.service}, "endpointslices": {s.services, s.slice},
+	} {
+		list.save(b, dir, name, format)
 	}
 	return dir
+}
+
+// A savedList makes its items one by one, since they would not all fit in memory.
+type savedList struct {
+	count int
+	item  func(int) any
+}
+
+func (l savedList) save(b testing.TB, dir, name, format string) {
+	file := must(os.Create(filepath.Join(dir, name+"."+format)))(b)
+	w := bufio.NewWriter(file)
+	lead, between, tail := "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n        ", ",\n        ", "\n    ],\n    \"kind\": \"List\"\n}\n"
+	if format == "yaml" {
+		lead, between, tail = "apiVersion: v1\nitems:\n- ", "\n- ", "\nkind: List\n"
+	}
+	for i := range l.count {
+		_, _ = w.WriteString(lead + printed(b, l.item(i), format)) // Flush tells of a failure
+		lead = between
+	}
+	_, _ = w.WriteString(tail)
+	must(0, errors.Join(w.Flush(), file.Close()))(b)
 }
 
 func printed(b testing.TB, item any, format string) string {

@@ -27,6 +27,16 @@ const (
 
 var lacksImage = waits("web-b", "ErrImagePull", notFound)
 
+// waitsForEFS has a pod in zone a wait for a file system with mount targets in the zones.
+func waitsForEFS(zones ...string) change {
+	return func(c *Stateful) {
+		c.AddFileSystem(zones...)
+		volume, _ := c.AddSharedVolume()
+		waits("reader", "ContainerCreating", "")(c)
+		event("reader", "FailedMount", `MountVolume.SetUp failed for volume "`+volume.Name+`" : mount failed: exit status 1`)(c)
+	}
+}
+
 func stuckWith(reason, message string) change {
 	return func(c *Stateful) {
 		waits("web-b", "ContainerCreating", "")(c)
@@ -248,6 +258,23 @@ var failureScenarios = []scenario{
 		Name:  "no mount",
 		Build: Healthy(stuckWith("FailedMount", noSecret)),
 		Want:  check.Failed, Says: []string{"volume tls", "web-tls"},
+	},
+	{
+		Name: "a missing mount target explains a mount", Build: Healthy(waitsForEFS("b", "c")),
+		Want: check.Passed, AlsoElsewhere: []string{"efs-unreachable"},
+	},
+	{
+		Name: "one that is missing in another zone does not", Build: Healthy(waitsForEFS("a", "b")),
+		Want: check.Failed, AlsoElsewhere: []string{"efs-unreachable"},
+	},
+	{
+		Name: "a missing ENIConfig explains a sandbox",
+		Build: Healthy(stuckWith("FailedCreatePodSandBox", noIPAMD), func(c *Stateful) {
+			cni := &c.DaemonSets[0].Spec.Template.Spec.Containers[0]
+			cni.Env = append(cni.Env, corev1.EnvVar{Name: "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", Value: "true"})
+			c.SetENIConfigs()
+		}),
+		Want: check.Passed, AlsoElsewhere: []string{"eni-config-missing"},
 	},
 	{
 		Name: "no attachment",

@@ -121,7 +121,8 @@ func usersToCome(s *snapshot.Snapshot) (users []eniUser, rest check.Verdict) {
 		byZone, gap := goesByZone(s, launch.Group).Unpack()
 		rest.Add(check.Unknown(gap).About(launch.Host.Subject))
 		if zone := launch.Subnet.Zone; byZone {
-			shown := fact.Shows("a subnet of group "+launch.Group, launch.Subnet.ID+" in "+zone, launch.Subnet.From)
+			shown := fact.Shows("a subnet of group "+launch.Group, launch.Subnet.ID+" in "+zone, launch.Subnet.From).
+				About(launch.Subnet.Subject())
 			users = append(users, eniUser{launch.Host, plugin, zone, zone, shown})
 		}
 	}
@@ -186,21 +187,24 @@ func judgeENIConfig(s *snapshot.Snapshot, user eniUser, isShared bool) check.Ver
 	}
 	vpc := s.VPC.Or("")
 	named := fact.Shows("subnet of ENIConfig "+config.Name, config.Subnet, config.From).About(aws.Subnets.Ref(config.Subnet))
-	lead := "the subnet of ENIConfig " + config.Name
+	lead, own := "the subnet of ENIConfig "+config.Name, aws.VPCs.Ref(vpc)
 	switch subnet, isRead := aws.Subnets.Find(s, config.Subnet); {
 	case vpc == "":
 		return check.Unknown(s.VPC.Gap(), aws.Subnets.GapForMore(s))
 	case !isRead:
 		list := aws.Subnets.In(s, vpc)
 		return fail("subnet", lead+" is not in their VPC", named,
-			fact.ShowsAbsence(config.Subnet+" in "+vpc, "not found", list.From())).Unless(list.Gap())
+			fact.ShowsAbsence(config.Subnet+" in "+vpc, "not found", list.From()).About(own, aws.Subnets.Ref(config.Subnet))).
+			Unless(list.Gap())
 	case subnet.VPC != vpc:
-		return fail("subnet", lead+" is not in their VPC", named, fact.Shows("VPC of "+subnet.ID, subnet.VPC, subnet.From),
-			fact.Shows("VPC of the cluster", vpc, s.VPC.From()))
+		return fail("subnet", lead+" is not in their VPC", named,
+			fact.Shows("VPC of "+subnet.ID, subnet.VPC, subnet.From).About(subnet.Subject(), aws.VPCs.Ref(subnet.VPC)),
+			fact.Shows("VPC of the cluster", vpc, s.VPC.From()).About(own))
 	case user.zone == "" || subnet.Zone == "":
 		return check.Unknown(aws.Instances.Need("the zones of the nodes and of their pods' subnets"))
 	case subnet.Zone != user.zone:
-		return fail("zone", lead+" is in another zone", named, fact.Shows("zone of "+subnet.ID, subnet.Zone, subnet.From))
+		return fail("zone", lead+" is in another zone", named,
+			fact.Shows("zone of "+subnet.ID, subnet.Zone, subnet.From).About(subnet.Subject()))
 	}
 	return check.OK()
 }

@@ -19,6 +19,7 @@ func subnetForPods(zone string) string { return ID("subnet", "pods-"+zone) }
 func byZoneLabel(zones ...string) change {
 	return func(c *Cluster) {
 		vpcCNI("v1.19.2", customNetworkingOn, "true", "ENI_CONFIG_LABEL_DEF", corev1.LabelTopologyZone)(c)
+		podLimits("20")(c)
 		for i, zone := range Zones {
 			c.AddSubnet("pods-"+zone, zone, "private").CidrBlock = new(fmt.Sprintf("100.64.%d.0/24", i))
 		}

@@ -182,10 +182,8 @@ var serversIn = snapshot.DeriveBy(func(_ *snapshot.Snapshot, fleet *fleets.Fleet
 	}
 	class := *fleet.Class
 	class.Name, class.Addresses = "control plane", xslices.Filter(fleet.Addresses, func(address netip.Addr) bool {
-		return slices.ContainsFunc(
-			machines,
-			func(h *hosts.Host) bool { return h.Instance != nil && h.Instance.Address == address },
-		)
+		hasIt := func(h *hosts.Host) bool { return h.Instance != nil && h.Instance.Address == address }
+		return slices.ContainsFunc(machines, hasIt)
 	})
 	return apiServers{&class, machines}
 })
@@ -195,9 +193,8 @@ var hasTunnel = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if controllers.IsEKS(s).Is(true) {
 		return fact.Of(false)
 	}
-	hasAgent := fact.Of(
-		slices.ContainsFunc(controllers.PodsOf(s, kube.TunnelAgent), func(pod *kube.Pod) bool { return pod.Ready }),
-	)
+	isReady := func(pod *kube.Pod) bool { return pod.Ready }
+	hasAgent := fact.Of(slices.ContainsFunc(controllers.PodsOf(s, kube.TunnelAgent), isReady))
 	if gap := kube.Pods.In(s, "kube-system").Gap(); gap != nil && hasAgent.Is(false) {
 		hasAgent = fact.Unknown[bool](gap)
 	}

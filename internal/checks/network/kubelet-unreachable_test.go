@@ -2,6 +2,7 @@ package network
 
 import (
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fix"
@@ -9,6 +10,10 @@ import (
 )
 
 func init() { scenarios[kubeletUnreachable] = kubeletScenarios }
+
+func admitOnly(port int32) change {
+	return admit("nodes", fromNodes, Permit("tcp", port, port, controlPlane))
+}
 
 func kubeletsOn(port int32) change {
 	return func(c *Cluster) {
@@ -21,6 +26,24 @@ func kubeletsOn(port int32) change {
 func metricsServer(flags ...string) change {
 	return func(c *Cluster) {
 		c.AddController("metrics-server", "registry.k8s.io/metrics-server/metrics-server:v0.8.0", flags...)
+	}
+}
+
+// metricsPolicy has the VPC CNI enforce policies, of which one lets metrics-server out on one port.
+func metricsPolicy(port int) change {
+	return func(c *Cluster) {
+		cni := &c.DaemonSets[0].Spec.Template.Spec
+		cni.Containers = append(cni.Containers, corev1.Container{
+			Name: "aws-eks-nodeagent", Image: "public.ecr.aws/eks/aws-network-policy-agent:v1.2.7",
+			Args: []string{"--enable-network-policy=true"},
+		})
+		ConfigMap("kube-system/amazon-vpc-cni", "enable-network-policy-controller", "true")(c)
+		OwnedBy(c.Pod("metrics-server-0"), "StatefulSet", "metrics-server")
+		c.Extra["k8s/networkpolicies.json"] = Object{"apiVersion": "v1", "kind": "List", "items": []Object{{
+			"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy",
+			"metadata": Object{"namespace": "metrics-server", "name": "narrow", "resourceVersion": "1"},
+			"spec":     Object{"policyTypes": []string{"Egress"}, "egress": []Object{{"ports": []Object{{"port": port}}}}},
+		}}}
 	}
 }
 
@@ -52,24 +75,27 @@ func describesNodes(c *Cluster) {
 }
 
 var (
-	onlyWebhooks = admitControlPlane(9443)
+	onlyWebhooks = admitOnly(9443)
 	lowPortsOnly = admit("nodes", Permit("tcp", 0, 9999, "nodes"), Permit("udp", 53, 53, "nodes"), fromControlPlane)
 )
 
 var kubeletScenarios = []scenario{
-	{Name: "open", Build: wired(admitControlPlane(10250)), Want: check.Passed},
+	{Name: "open", Build: wired(admitOnly(10250)), Want: check.Passed},
 	{
-		Name: "only the webhooks' port is open", Build: wired(onlyWebhooks), Want: check.Failed, Grade: fix.Disruptive,
-		Says: []string{"FromPort=10250", "GroupId=" + ID("sg", controlPlane)},
+		Name:  "only the webhooks' port is open",
+		Build: wired(onlyWebhooks, noOtherCallees),
+		Want:  check.Failed,
+		Grade: fix.Disruptive,
+		Says:  []string{"FromPort=10250", "GroupId=" + ID("sg", controlPlane)},
 	},
 	{
 		Name:  "admitted by range",
 		Build: wired(admit("nodes", fromNodes, Permit("tcp", 1025, 65535, "10.0.0.0/16"))),
 		Want:  check.Passed,
 	},
-	{Name: "another port, open", Build: wired(kubeletsOn(10350), admitControlPlane(10350)), Want: check.Passed},
+	{Name: "another port, open", Build: wired(kubeletsOn(10350), admitOnly(10350)), Want: check.Passed},
 	{
-		Name: "another port, closed", Build: wired(kubeletsOn(10350), admitControlPlane(10250)),
+		Name: "another port, closed", Build: wired(kubeletsOn(10350), admitOnly(10250)),
 		Want: check.Failed, Says: []string{"FromPort=10350"},
 	},
 	{Name: "on Fargate", Build: wired(onlyWebhooks, OnFargate), Want: check.Failed, Says: []string{"node/worker-c"}},
@@ -81,6 +107,7 @@ var kubeletScenarios = []scenario{
 	{
 		Name: "a group's next node", Want: check.Failed, Says: []string{"nodegroup/batch"}, SaysNot: []string{"node/worker-a"},
 		Build: wired(admit("batch", fromNodes), func(c *Cluster) {
+			c.SetRules(controlPlane, Permit("tcp", 443, 443, "10.0.0.0/16"))
 			c.AddNodeGroup("batch", "batch")
 			c.Extra["aws/nodegroup-batch.json"].(Object)["nodegroup"].(Object)["subnets"] = []string{ID("subnet", "private-a")}
 		}),
@@ -126,6 +153,19 @@ var kubeletScenarios = []scenario{
 	{
 		Name: "metrics-server on the host network", Want: check.Failed,
 		Build: wired(metricsServer(), lowPortsOnly, func(c *Cluster) { c.Pod("metrics-server-0").Spec.HostNetwork = true }),
+	},
+	{
+		Name: "metrics-server on an overlay takes its node's address", Build: wired(metricsServer(), lowPortsOnly, overlay),
+		Want: check.Failed, Says: []string{"FromPort=10250"}, Also: []*check.Check{nodeToNodeBlocked},
+	},
+	{
+		Name: "metrics-server's egress policy allows only DNS", Build: wired(metricsServer(), metricsPolicy(53)),
+		Want: check.Failed, Says: []string{"NetworkPolicy", "10250"},
+	},
+	{
+		Name:  "metrics-server's egress policy allows the port",
+		Build: wired(metricsServer(), metricsPolicy(10250)),
+		Want:  check.Passed,
 	},
 	{
 		Name: "metrics-server is proposed", Want: check.Failed, Says: []string{"deployment/shop/metrics-server", "introduced"},

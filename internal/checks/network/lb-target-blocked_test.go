@@ -51,6 +51,7 @@ var targetBlockedScenarios = []scenario{
 		Want:    check.Failed,
 		Says:    []string{"no entry allows replies on TCP 1024-65535", "create-network-acl-entry", "--egress"},
 		SaysNot: []string{"entry 90"},
+		Also:    []*check.Check{kubeletUnreachable},
 	},
 	{
 		Name: "an entry denies the port",

@@ -83,6 +83,7 @@ var subnetScenarios = []scenario{
 		Build: wired(podsIn("public-a"), free("public-a", 3)),
 		Want:  check.Failed,
 		Says:  []string{"ENIConfig"},
+		Also:  []*check.Check{eniConfigMissing}, // one subnet cannot serve three zones
 	},
 	{Name: "a tagged subnet takes the overflow", Build: wired(free("private-a", 3), overflow), Want: check.Passed},
 	{Name: "just room", Build: wired(free("private-a", 10)), Want: check.Passed},
@@ -91,7 +92,10 @@ var subnetScenarios = []scenario{
 	{Name: "an overlay", Build: wired(overlay, free("private-a", 3)), Want: check.Passed},
 	{Name: "IPv6", Build: wired(vpcCNI("v1.19.2", "ENABLE_IPv6", "true"), free("private-a", 3)), Want: check.Passed},
 	{Name: "a subnet without nodes", Build: wired(free("public-a", 0)), Want: check.Passed},
-	{Name: "custom networking", Build: wired(podsIn("public-a"), free("private-a", 3)), Want: check.Passed},
+	{
+		Name: "custom networking", Build: wired(podsIn("public-a"), free("private-a", 3)),
+		Want: check.Passed, Also: []*check.Check{eniConfigMissing},
+	},
 	{
 		Name:  "the type was not read",
 		Build: wired(free("private-a", 9), Without("aws/instance-types.json")),

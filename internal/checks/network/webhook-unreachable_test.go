@@ -19,7 +19,7 @@ func webhook(port int32, policy string) change {
 }
 
 func admitControlPlane(port int32) change {
-	return admit("nodes", fromNodes, Permit("tcp", port, port, controlPlane))
+	return admit("nodes", fromNodes, Permit("tcp", port, port, controlPlane), Permit("tcp", 10250, 10250, controlPlane))
 }
 
 func unready(age time.Duration) change {
@@ -73,7 +73,7 @@ var webhookScenarios = []scenario{
 		Build: wired(
 			hook,
 			outboundACL(ACLEntry(100, "allow", "17", 0, 65535), ACLEntry(110, "allow", "6", 0, PodPort),
-				ACLEntry(120, "allow", "6", 32768, 65535)),
+				ACLEntry(115, "allow", "6", 10250, 10250), ACLEntry(120, "allow", "6", 32768, 65535)),
 		),
 		Want: check.Passed,
 	},

@@ -121,11 +121,7 @@ func judgeStrayAddress(s *snapshot.Snapshot, mount mounts.Mount, targets mounts.
 }
 
 func lackFault(
-	s *snapshot.Snapshot,
-	mount mounts.Mount,
-	targets mounts.Targets,
-	place mounts.Place,
-	fault check.Fault,
+	s *snapshot.Snapshot, mount mounts.Mount, targets mounts.Targets, place mounts.Place, fault check.Fault,
 ) check.Fault {
 	zones := xslices.SortedSet(xslices.Map(targets.All, func(t mounts.Target) string { return t.Zone }))
 	fault.Evidence = showTargets(mount, targets, "zones", zones)
@@ -157,13 +153,7 @@ func addTarget(s *snapshot.Snapshot, mount mounts.Mount, targets mounts.Targets,
 	// A zone takes one target, so every place in it has to name the same subnet.
 	subnet := mounts.SubnetFor(s, place.Class.Subnet)
 	words := []string{
-		"efs",
-		"create-mount-target",
-		"--file-system-id",
-		mount.FileSystem,
-		"--subnet-id",
-		subnet.ID,
-		"--security-groups",
+		"efs", "create-mount-target", "--file-system-id", mount.FileSystem, "--subnet-id", subnet.ID, "--security-groups",
 	}
 	return check.Do("Add one, here and in the code that owns the file system:", s.AWS(append(words, like.Groups...)...))
 }

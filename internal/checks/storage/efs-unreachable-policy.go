@@ -40,9 +40,7 @@ func judgeClients(s *snapshot.Snapshot, mount mounts.Mount, clients []*access.Ac
 		}
 	}
 	if len(refused) > 0 && len(refused) < len(clients) {
-		return check.Unknown(
-			fact.Need("the node of a pod, since only some nodes' roles may mount", "check again once it has one"),
-		)
+		return check.Unknown(fact.Need("a pod's node, since only some nodes' roles may mount", "check again once it has one"))
 	}
 	if len(refused) == 0 {
 		return check.OK()

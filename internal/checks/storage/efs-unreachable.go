@@ -43,9 +43,8 @@ func efsUses(p *check.Pass) check.Subjects[*mounts.Use] {
 
 // usersOf names the claim, its workload, and those of the pods that are hit.
 func usersOf(use *mounts.Use, pods []*kube.Pod) subject.Refs {
-	return xslices.Distinct(
-		append(subject.List(use.Workload, kube.Claims.Ref(use.Claim)), xslices.Map(pods, (*kube.Pod).Subject)...),
-	)
+	refs := subject.List(use.Workload, kube.Claims.Ref(use.Claim))
+	return xslices.Distinct(append(refs, xslices.Map(pods, (*kube.Pod).Subject)...))
 }
 
 func judgeEFS(s *snapshot.Snapshot, use *mounts.Use) check.Verdict {

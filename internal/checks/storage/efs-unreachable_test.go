@@ -103,7 +103,11 @@ const (
 
 var efsScenarios = []scenario{
 	{Name: "a target in each zone", Build: onEFS(Zones), Want: check.Passed},
-	{Name: "no volume of EFS", Build: stateful(func(c *Stateful) { c.AddDatabase("db-0", "a") }), Want: check.NotApplicable},
+	{
+		Name:  "no volume of EFS",
+		Build: stateful(groupPerZone, func(c *Stateful) { c.AddDatabase("db-0", "a") }),
+		Want:  check.NotApplicable,
+	},
 	{Name: "the file system is gone", Build: onEFS(Zones, handle(goneSystem)), Want: check.Failed, Says: []string{goneSystem}},
 	{
 		Name: "gone, and unused", Want: check.NotApplicable,
@@ -137,6 +141,7 @@ var efsScenarios = []scenario{
 	{
 		Name: "a taint keeps the pod from that zone", Want: check.Passed,
 		Build: onEFS(inTwoZones, func(c *Stateful) {
+			c.DaemonSets[0].Spec.Template.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 			c.Nodes[2].Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
 		}),
 	},
@@ -145,6 +150,8 @@ var efsScenarios = []scenario{
 		Build: onEFS(inTwoZones, func(c *Stateful) {
 			c.RemoveNode("worker-c")
 			c.AddManagedGroup("workers", Zones...)
+			c.SetRules("eks-cluster-sg-prod", Permit("-1", 0, 0, "10.0.0.0/16")) // which the group's next node gets
+			c.Nodes[0].Labels["eks.amazonaws.com/nodegroup"] = "workers"
 		}),
 	},
 	{Name: "the option az", Build: onEFS([]string{"b"}, mountOptions("az="+Region+"b")), Want: check.Passed},
@@ -156,7 +163,7 @@ var efsScenarios = []scenario{
 		Name: "an address that nothing has", Want: check.Failed, Says: []string{"mounttargetip"},
 		Build: onEFS([]string{"b"}, func(c *Stateful) {
 			attribute("mounttargetip", c.MountAddress("c"))(c)
-			c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{}}
+			c.AddServiceInterface("EFS mount target", "efs", c.MountAddress("a"))
 		}),
 	},
 	{Name: "an address outside the VPC", Build: onEFS(Zones, mountOptions("mounttargetip=10.9.0.4")), Want: check.Undecided},

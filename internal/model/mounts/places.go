@@ -188,11 +188,8 @@ type spread struct {
 var spreadOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *placement.Class) spread {
 	places := xslices.Map(class.Nodes, func(node *kube.Node) Place { return PlaceOf(s, node.Name) })
 	groups := xslices.Map(class.Nodes, func(node *kube.Node) string { return groupsByNode(s)[node.Name] })
-	launches := xslices.FlatMap(
-		xslices.Distinct(groups),
-		func(group string) []fleets.Launch { return fleets.LaunchesOf(s, group) },
-	)
-	return spread{xslices.Distinct(places), launches}
+	launchesOf := func(group string) []fleets.Launch { return fleets.LaunchesOf(s, group) }
+	return spread{xslices.Distinct(places), xslices.FlatMap(xslices.Distinct(groups), launchesOf)}
 })
 
 var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]string {

@@ -126,10 +126,8 @@ func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 		return fact.Unknown[string](
 			fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"))
 	}
-	return fact.Known(
-		cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], DefaultConfig),
-		node.From,
-	)
+	name := cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], DefaultConfig)
+	return fact.Known(name, node.From)
 }
 
 var takenBlocks = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) map[netip.Prefix]bool {

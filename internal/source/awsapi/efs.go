@@ -101,10 +101,8 @@ func getMountTargetGroups(c *call) error {
 	interfaces := xslices.GroupBy(aws.Interfaces.ReadIn(c.earlier...), (*aws.Interface).Key)
 	ids := xslices.Filter(xslices.SortedKeys(interfaceOf), func(id string) bool { return interfaces[interfaceOf[id]] == nil })
 	return eachApart(c, ids, func(ctx context.Context, id string) error {
-		reply, err := c.efs.DescribeMountTargetSecurityGroups(
-			ctx,
-			&efs.DescribeMountTargetSecurityGroupsInput{MountTargetId: &id},
-		)
+		input := &efs.DescribeMountTargetSecurityGroupsInput{MountTargetId: &id}
+		reply, err := c.efs.DescribeMountTargetSecurityGroups(ctx, input)
 		if err == nil {
 			c.keepAs(id, c.convert(reply))
 		}
