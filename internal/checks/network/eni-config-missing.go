@@ -53,7 +53,7 @@ func checkENIConfigs(p *check.Pass) check.Verdict {
 	}
 	isUsed := func(plugin *podnet.Plugin) bool { return !customSettings(s, plugin).IsAbsent() }
 	if gap := podnet.Main(s).Gap(); !slices.ContainsFunc(podnet.Plugins(s), isUsed) {
-		return check.OK().Unless(gap)
+		return check.Unknown(gap)
 	}
 	users, verdict := usersAmongNodes(s)
 	next, rest := usersToCome(s)

@@ -61,7 +61,7 @@ var (
 
 var eniConfigScenarios = []scenario{
 	{Name: "one for each zone", Build: wired(allConfigs), Want: check.Passed},
-	{Name: "custom networking is off", Build: wired(twoConfigs, vpcCNI("v1.19.2")), Want: check.Passed},
+	{Name: "custom networking is off", Build: wired(twoConfigs, vpcCNI("v1.19.2")), Want: check.NotApplicable},
 	{
 		Name: "a zone has none", Build: wired(twoConfigs), Want: check.Failed,
 		Says: []string{"no ENIConfig " + Region + "c", subnetForPods("c"), ID("sg", "nodes"), "apply -f -"},
