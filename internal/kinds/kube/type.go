@@ -18,7 +18,7 @@ import (
 
 // A Type declares a kind: how Kubernetes names and serves it, and what is kept of it.
 type Type struct {
-	// ID and Name are as in snapshot.Spec. Name may be left out if it is Object with an s or es.
+	// ID and Name are as in snapshot.Spec. Name may be left out if it is the plural of Object.
 	ID, Name string
 	// Object is what the objects have in their field kind. Subjects begin with it, in lower case.
 	Object string
@@ -63,6 +63,8 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	plural := t.Object + "s"
 	if strings.HasSuffix(t.Object, "s") {
 		plural = t.Object + "es"
+	} else if stem, ok := strings.CutSuffix(t.Object, "Policy"); ok {
+		plural = stem + "Policies"
 	}
 	t.Name = cmp.Or(t.Name, plural)
 	spec := snapshot.Spec{
