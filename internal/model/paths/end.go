@@ -145,7 +145,7 @@ func (e *End) step(name string) Step {
 	case class.Subnet != nil:
 		where, refs = where+", in "+class.Subnet.ID, append(refs, class.Subnet.Subject())
 		if len(class.Groups) > 0 {
-			where += ", with " + prose.List(class.Groups)
+			where, refs = where+", with "+prose.List(class.Groups), append(refs, aws.SecurityGroups.Refs(class.Groups...)...)
 		}
 	}
 	if e.hasOwnGroups {
