@@ -118,8 +118,10 @@ func TestChartReadsWorkloadsConfigMapsOnlyIfTold(t *testing.T) {
 	for _, mayList := range []bool{false, true} {
 		t.Run(fmt.Sprint(mayList), func(t *testing.T) {
 			kubeconfig := kubeconfigOf(t, c.installChart(t, fmt.Sprint("--set=rbac.listConfigMaps=", mayList)))
-			got := kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "--only", "dependency-unreachable", "-o", "json").expect(t, 0)
-			if strings.Contains(got.stdout, host) != mayList || strings.Contains(got.stdout, "permission to list configmaps") == mayList ||
+			// The account has no such database, so the check is undecided either way.
+			got := kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "--only", "dependency-unreachable", "-o", "json").expect(t, 3)
+			asksForRight := strings.Contains(got.stdout, "permission to list configmaps")
+			if strings.Contains(got.stdout, host) != mayList || asksForRight == mayList ||
 				slices.ContainsFunc(got.report(t).Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
 				t.Errorf("got %s", got.stdout)
 			}
