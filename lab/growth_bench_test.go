@@ -67,3 +67,22 @@ func BenchmarkTenTimesTheManifests(b *testing.B) {
 		}
 	})
 }
+
+// Each of 2,000 workloads in one namespace calls the next, and each policy isolates one of them.
+func BenchmarkTenTimesThePolicies(b *testing.B) {
+	const workloads = 2_000
+	tenTimes(b, 5_000, func(c *testcluster.Cluster, count int) {
+		for i := range workloads {
+			c.AddApp(fmt.Sprint("app", i), "NEXT_URL", fmt.Sprintf("http://app%d.shop.svc", (i+1)%workloads))
+		}
+		testcluster.ReadyForPolicies(c)
+		testcluster.PoliciesByVPCCNI("true", "true")(c)
+		for i := range count {
+			testcluster.NetworkPolicy(fmt.Sprint("policy-", i), fmt.Sprintf(`{
+				podSelector: {matchLabels: {app: app%d, tier: backend}},
+				ingress: [{from: [{podSelector: {matchLabels: {tier: backend}}}], ports: [{port: http}]}],
+				egress: [{to: [{podSelector: {matchLabels: {app: app%d}}}]}, {ports: [{port: 53, protocol: UDP}]}]
+			}`, i%workloads, (i+1)%workloads))(c)
+		}
+	})
+}
