@@ -33,7 +33,7 @@ type gate struct {
 // A decision is told a write's number, from 1. It calls pass to let the write through, with where its answer is to go.
 type decision func(number int, w http.ResponseWriter, pass func(http.ResponseWriter))
 
-var readAction = regexp.MustCompile(`^(Describe|Get|List)`)
+var readAction = regexp.MustCompile(`^(Describe|Get|List|Search)`)
 
 func (c *cluster) newGate(t *testing.T) *gate {
 	t.Helper()

@@ -16,6 +16,7 @@ from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateVersion
 from moto.ec2.responses.general import General
 from moto.ec2.responses.settings import Settings
+from moto.ec2.responses.transit_gateway_route_tables import TransitGatewayRouteTable
 from moto.eks.responses import EKSResponse
 from moto.eks.urls import url_paths
 from moto.elb.models import ELBBackend, LoadBalancer
@@ -173,6 +174,24 @@ def get_ebs_default_key(_: Settings) -> ActionResult:
     return ActionResult({"KmsKeyId": "alias/aws/ebs"})
 
 
+def search_routes(response: TransitGatewayRouteTable) -> ActionResult:
+    """Give the routes of a transit gateway's table. moto fails, or gives none."""
+    tables = response.ec2_backend.transit_gateways_route_tables
+    table = tables[response._get_param("TransitGatewayRouteTableId")]
+    routes = [
+        {
+            "DestinationCidrBlock": route["destinationCidrBlock"],
+            "State": route["state"],
+            "TransitGatewayAttachments": [
+                {"TransitGatewayAttachmentId": attachment["transitGatewayAttachmentId"]}
+            ],
+        }
+        for route in table.routes.values()
+        if (attachment := route.get("transitGatewayAttachments"))
+    ]
+    return ActionResult({"Routes": routes, "AdditionalRoutesAvailable": False})
+
+
 @cache
 def policies_for_clusters() -> dict[str, Any]:
     """Return moto's copies of those of AWS's managed policies that clusters use."""
@@ -215,6 +234,7 @@ if __name__ == "__main__":
     General.get_console_output = get_console_output  # type: ignore[method-assign,assignment]
     Instance.launch_time = property(get_launch_time, set_launch_time)  # type: ignore[assignment]
     Settings.get_ebs_default_kms_key_id = get_ebs_default_key  # type: ignore[attr-defined]
+    TransitGatewayRouteTable.search_transit_gateway_routes = search_routes  # type: ignore[method-assign,assignment]
     IAMBackend._init_aws_policies = load_managed_policies  # type: ignore[method-assign,assignment]
     IamResponse.get_account_authorization_details = get_role_details  # type: ignore[method-assign,assignment]
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

@@ -47,6 +47,15 @@ var eksActions = []struct{ path, action, reply string }{
 	},
 }
 
+// efsActions are those of EFS, by the end of their paths.
+var efsActions = map[string]string{
+	"file-systems":    "DescribeFileSystems",
+	"access-points":   "DescribeAccessPoints",
+	"mount-targets":   "DescribeMountTargets",
+	"security-groups": "DescribeMountTargetSecurityGroups",
+	"policy":          "DescribeFileSystemPolicy",
+}
+
 var (
 	signedFor    = regexp.MustCompile(`/([\w-]+)/aws4_request`)
 	resourcePath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/[^/]+/(?:namespaces/[^/]+/)?([^/]+)(?:/([^/]+))?$`)
@@ -91,6 +100,8 @@ func permissionFor(r *http.Request, c call) (permission, reply string) {
 		}
 	}
 	switch {
+	case service == "elasticfilesystem":
+		action = efsActions[path.Base(r.URL.Path)]
 	case service != "s3" || r.Method != http.MethodGet:
 	case c.name == "/":
 		action = "ListAllMyBuckets"
@@ -170,10 +181,12 @@ func expectSameSets(t *testing.T, granter string, granted []string, used map[str
 
 func TestPermissionsAreWhatCheckCalls(t *testing.T) {
 	c := withEverythingToRead(t)
+	farEnds := c.needingFarEnds(t)
 	used, tp := &ledger{aws: map[string]bool{}, kube: map[string]bool{}}, c.newTape()
 	tp.isEKS = true
 	variables, stop := tp.serve(t, "", used.record)
 	kubeseam(t, append(variables, "check", "--ignore-file", needingABucket(t))...).expect(t, 1)
+	kubeseam(t, append(variables, "check", "--ignore-file", farEnds)...).expect(t, 1)
 	kubeseam(t, append(variables, "KUBECONFIG=/dev/null", "check")...).expect(t, 1) // it has to look for the cluster
 	stop()
 	// So many roles and policies come from the account's lists.
@@ -190,7 +203,7 @@ func TestPermissionsAreWhatCheckCalls(t *testing.T) {
 	}
 	expectSameSets(t, "the IAM policy", actions, used.aws)
 	for _, action := range actions {
-		if !regexp.MustCompile(`^\w+:(Describe|Get|List)\w+$`).MatchString(action) {
+		if !regexp.MustCompile(`^\w+:(Describe|Get|List|Search)\w+$`).MatchString(action) {
 			t.Errorf("%s may write", action)
 		}
 	}

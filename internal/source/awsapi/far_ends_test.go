@@ -65,8 +65,12 @@ func withNeighbours(databases int, routes ...string) *account {
 			return queryReply(form, element("Marker", "second"))
 		}
 		return queryReply(form, element("DBInstances", xslices.Map(numbered("db-", databases), func(name string) string {
-			return element("DBInstance", element("DBInstanceIdentifier", name), element("Endpoint", element("Address", hostOf(name))),
-				element("DBSubnetGroup", element("VpcId", "vpc-"+name)))
+			return element(
+				"DBInstance",
+				element("DBInstanceIdentifier", name),
+				element("Endpoint", element("Address", hostOf(name))),
+				element("DBSubnetGroup", element("VpcId", "vpc-"+name)),
+			)
 		})...))
 	}
 	return a
@@ -95,7 +99,10 @@ func TestRequestsDoNotGrowWithDatabasesAndTheirVPCs(t *testing.T) {
 		named := numbered("db-", count+1)[:count]
 		a.ends = xslices.Map(named, func(name string) string { return strings.ToUpper(hostOf(name)) })
 		_, s := a.read(t, Target{}, pathKinds...)
-		expectVPCs(t, s, xslices.SortedSet(append(xslices.Map(named, func(name string) string { return "vpc-" + name }), "vpc-1"))...)
+		expectVPCs(
+			t,
+			s,
+			xslices.SortedSet(append(xslices.Map(named, func(name string) string { return "vpc-" + name }), "vpc-1"))...)
 		if counts = append(counts, a.requests()); !s.VPC.Is("vpc-1") || len(aws.Databases.All(s).Or(nil)) != count+1 {
 			t.Errorf("got %d databases, and the cluster in %v", len(aws.Databases.Seen(s)), s.VPC)
 		}
@@ -139,12 +146,27 @@ func TestAPeeringLeadsOnlyToVPCsOfTheAccountAndRegion(t *testing.T) {
 		return element("vpcId", vpc) + element("ownerId", owner) + element("region", region) + element("cidrBlock", cidr)
 	}
 	with := func(vpc, owner, region, cidr string) string {
-		return item("vpcPeeringConnectionId", "pcx-"+vpc, "accepterVpcInfo", side("vpc-1", ownAccount, "eu-west-1", "10.1.0.0/16"),
-			"requesterVpcInfo", side(vpc, owner, region, cidr))
+		return item(
+			"vpcPeeringConnectionId",
+			"pcx-"+vpc,
+			"accepterVpcInfo",
+			side("vpc-1", ownAccount, "eu-west-1", "10.1.0.0/16"),
+			"requesterVpcInfo",
+			side(vpc, owner, region, cidr),
+		)
 	}
-	a.apis["DescribeVpcPeeringConnections"] = ec2List("vpcPeeringConnectionSet",
-		with("vpc-near", ownAccount, "eu-west-1", "10.2.0.0/16"), with("vpc-unasked", ownAccount, "eu-west-1", "10.5.0.0/16"),
-		with("vpc-abroad", ownAccount, "us-east-1", "10.3.0.0/16"), with("vpc-foreign", "999999999999", "eu-west-1", "10.4.0.0/16"))
+	a.apis["DescribeVpcPeeringConnections"] = ec2List(
+		"vpcPeeringConnectionSet",
+		with("vpc-near", ownAccount, "eu-west-1", "10.2.0.0/16"),
+		with("vpc-unasked", ownAccount, "eu-west-1", "10.5.0.0/16"),
+		with(
+			"vpc-abroad",
+			ownAccount,
+			"us-east-1",
+			"10.3.0.0/16",
+		),
+		with("vpc-foreign", "999999999999", "eu-west-1", "10.4.0.0/16"),
+	)
 	a.apis["GetManagedPrefixListEntries"] = ec2List("entrySet", item("cidr", "10.0.0.0/8"))
 	a.ends = []string{"10.2.0.9", "10.3.0.9", "10.4.0.9"}
 	_, s := a.read(t, Target{}, pathKinds...)
@@ -155,8 +177,20 @@ func TestAPeeringLeadsOnlyToVPCsOfTheAccountAndRegion(t *testing.T) {
 func TestATransitGatewaysTablesAreReadForBothSides(t *testing.T) {
 	a := withNeighbours(0, item("transitGatewayId", "tgw-1"))
 	attachment := func(vpc string) string {
-		return item("transitGatewayAttachmentId", "to-"+vpc, "transitGatewayId", "tgw-1", "resourceType", "vpc", "resourceId", vpc,
-			"resourceOwnerId", ownAccount, "association", element("transitGatewayRouteTableId", "from-"+vpc))
+		return item(
+			"transitGatewayAttachmentId",
+			"to-"+vpc,
+			"transitGatewayId",
+			"tgw-1",
+			"resourceType",
+			"vpc",
+			"resourceId",
+			vpc,
+			"resourceOwnerId",
+			ownAccount,
+			"association",
+			element("transitGatewayRouteTableId", "from-"+vpc),
+		)
 	}
 	a.apis["DescribeTransitGateways"] = ec2List("transitGatewaySet", item("transitGatewayId", "tgw-1", "ownerId", ownAccount))
 	a.apis["DescribeTransitGatewayVpcAttachments"] = ec2List("transitGatewayVpcAttachments")
@@ -172,7 +206,10 @@ func TestATransitGatewaysTablesAreReadForBothSides(t *testing.T) {
 	a.ends = []string{"10.2.0.9"}
 	_, s := a.read(t, Target{}, pathKinds...)
 	expectVPCs(t, s, "vpc-1", "vpc-2")
-	if got := aws.TransitRoutes.Keys(s); !slices.Equal(got, []string{"from-vpc-1", "from-vpc-2"}) || aws.TransitRoutes.Seen(s)[0].Partial {
+	if got := aws.TransitRoutes.Keys(
+		s,
+	); !slices.Equal(got, []string{"from-vpc-1", "from-vpc-2"}) ||
+		aws.TransitRoutes.Seen(s)[0].Partial {
 		t.Errorf("got %v", got)
 	}
 }
@@ -192,8 +229,10 @@ func TestAServiceIsFoundByItsInterfaces(t *testing.T) {
 			if filtered(form, "description") == nil {
 				return ec2Reply("")
 			}
-			return ec2Reply(element("networkInterfaceSet", item("networkInterfaceId", "eni-1", "vpcId", "vpc-2", "description", description),
-				item("networkInterfaceId", "eni-2", "vpcId", "vpc-3", "description", "ElastiCache carts-eu-001")))
+			return ec2Reply(
+				element("networkInterfaceSet", item("networkInterfaceId", "eni-1", "vpcId", "vpc-2", "description", description),
+					item("networkInterfaceId", "eni-2", "vpcId", "vpc-3", "description", "ElastiCache carts-eu-001")),
+			)
 		}
 		t.Run(host, func(t *testing.T) {
 			_, s := a.read(t, Target{}, pathKinds...)
@@ -209,7 +248,10 @@ func TestListenersAreReadOnlyForFarEnds(t *testing.T) {
 			element("DNSName", name+".elb.eu-west-1.amazonaws.com"))
 	}
 	a.apis["DescribeLoadBalancers"] = func(form url.Values) (int, string) {
-		return queryReply(form, element("LoadBalancers", balancer("own", "vpc-1"), balancer("far", "vpc-2"), balancer("other", "vpc-3")))
+		return queryReply(
+			form,
+			element("LoadBalancers", balancer("own", "vpc-1"), balancer("far", "vpc-2"), balancer("other", "vpc-3")),
+		)
 	}
 	a.apis["DescribeListeners"] = func(form url.Values) (int, string) { return queryReply(form, "") }
 	a.ends = []string{"far.elb.eu-west-1.amazonaws.com"}

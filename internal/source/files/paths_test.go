@@ -84,7 +84,10 @@ func TestOnlyTheDescriptionsThatAWSWritesAreKept(t *testing.T) {
 }
 
 func TestADatabaseWithUnreadableGroupsIsNotUsed(t *testing.T) {
-	_, err := aws.RepliesWith("DBInstances")[0].Decode([]byte(`{"DBInstanceIdentifier": "a", "VpcSecurityGroups": "x"}`), fact.Origin{})
+	_, err := aws.RepliesWith("DBInstances")[0].Decode(
+		[]byte(`{"DBInstanceIdentifier": "a", "VpcSecurityGroups": "x"}`),
+		fact.Origin{},
+	)
 	if err == nil || !strings.Contains(err.Error(), "VpcSecurityGroups") {
 		t.Errorf("got %v", err)
 	}
