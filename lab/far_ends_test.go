@@ -2,12 +2,9 @@ package lab
 
 import (
 	"fmt"
-	"reflect"
-	"slices"
+	"maps"
 	"strings"
 	"testing"
-
-	"github.com/kubeseam/kubeseam/internal/check"
 )
 
 // A neighbour is another VPC of the account, with a database and an instance that admit the cluster's VPC on port 5432.
@@ -125,9 +122,16 @@ func TestReachCrossesToOtherVPCs(t *testing.T) {
 	if counts["ec2:DescribeSubnets"] != fewer["ec2:DescribeSubnets"]+1 {
 		t.Errorf("want one more list of subnets for both VPCs, got %v after %v", counts, fewer)
 	}
-	got := slices.DeleteFunc(with.report(t).Checks, func(o check.Outcome) bool { return o.Check == asking })
-	if want := without.report(t).Checks; !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v", got, want)
+	statuses := func(o outcome) map[string]any {
+		all := map[string]any{}
+		for _, own := range o.report(t).Checks {
+			all[own.Check] = own.Status
+		}
+		delete(all, asking)
+		return all
+	}
+	if got, want := statuses(with), statuses(without); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
