@@ -41,8 +41,8 @@ func BenchmarkPathChecks(b *testing.B) {
 	compare(b, func() { kubeseam(b, append(args, "--skip", strings.Join(pathChecks, ","))...) }, args)
 }
 
-// BenchmarkTenTimesThePolicies times the checks of paths alone, since reading the pods would hide their growth.
-func BenchmarkTenTimesThePolicies(b *testing.B) {
+// BenchmarkTenTimesTheNetworkPolicies times the checks of paths alone, since reading the pods would hide their growth.
+func BenchmarkTenTimesTheNetworkPolicies(b *testing.B) {
 	rest := readSaved(b, wiredSize{fullSize}.save(b))
 	tenth := slices.Concat(rest, readSaved(b, savePolicies(b, benchPolicies/10)))
 	all := slices.Concat(rest, readSaved(b, savePolicies(b, benchPolicies)))
