@@ -72,6 +72,10 @@ var installed = snapshot.Derive(func(s *snapshot.Snapshot) (all []*enforcer) {
 		other.set = set
 		all = append(all, other)
 	}
+	gap := kube.DaemonSets.In(s, "kube-system").Gap()
+	if gap != nil && !slices.ContainsFunc(all, func(e *enforcer) bool { return e.isPresent }) {
+		all = append(all, plain(kube.OtherCNI, fact.Unknown[bool](gap)))
+	}
 	return all
 })
 

@@ -189,6 +189,7 @@ var gateTests = []struct {
 		"shop/deny",
 	},
 	{"a plan hides the switch", all(vpcCNI, denyAll, addOn(switchedOn, `{{`)), nil, in, unknown, "enable-network-policy"},
+	{"the plugin was not read", all(vpcCNI, denyAll, Without("k8s/daemonsets.json")), nil, in, unknown, "DaemonSets"},
 	{"Fargate", all(vpcCNI, denyAll, eachNode(kube.ComputeTypeKey, "fargate")), nil, in, allowed, "none on Fargate"},
 	{"Windows", all(vpcCNI, denyAll, eachNode(corev1.LabelOSStable, "windows")), nil, in, allowed, "none on Windows"},
 	{"an unread node may be either", all(vpcCNI, denyAll, Without("k8s/nodes.json")), nil, in, unknown, "odes"},
