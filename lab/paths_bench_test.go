@@ -1,14 +1,17 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
@@ -19,6 +22,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/files"
 	tc "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var pathChecks = []string{
@@ -69,7 +73,9 @@ func judgePaths(b *testing.B, reads snapshot.Reads) float64 {
 	taken := time.Since(began).Seconds()
 	for _, outcome := range result.Outcomes {
 		if outcome.Status != check.Passed {
-			b.Fatalf("%s is %s: %.2000s", outcome.Check, outcome.Status, fmt.Sprint(result.Findings, result.Unknown))
+			b.Fatalf("%s is %s: %q %q", outcome.Check, outcome.Status,
+				xslices.Map(xslices.Head(result.Findings, 3), func(f check.Finding) string { return f.Summary }),
+				xslices.Map(result.Unknown, func(m check.Missing) string { return m.Check + " needs " + m.Needs }))
 		}
 	}
 	return taken
@@ -109,19 +115,40 @@ func (s wiredSize) save(b *testing.B) string {
 		"claims": {s.services / appsPerVolume, sharedClaim}, "volumes": {s.services / appsPerVolume, sharedVolume},
 		"namespaces": {benchTeams + 3, savedNamespace},
 	} {
-		list.save(b, dir, name, "json")
+		list.after(b, filepath.Join(dir, "k8s", name+".json")).save(b, filepath.Join(dir, "k8s"), name, "json")
 	}
 	return dir
+}
+
+// after puts the items of a saved list first, if there is such a file. Of two lists of one kind, only one would count.
+func (l savedList) after(b *testing.B, path string) savedList {
+	var small struct {
+		APIVersion, Kind string
+		Items            []object
+	}
+	if text, err := os.ReadFile(path); err == nil {
+		must(0, json.Unmarshal(text, &small))(b)
+	}
+	return savedList{len(small.Items) + l.count, func(i int) any {
+		if i >= len(small.Items) {
+			return l.item(i - len(small.Items))
+		}
+		small.Items[i]["apiVersion"], small.Items[i]["kind"] = small.APIVersion, strings.TrimSuffix(small.Kind, "List")
+		return small.Items[i]
+	}}
 }
 
 // surroundings returns all but the long lists of Kubernetes.
 func (s wiredSize) surroundings() *tc.Cluster {
 	c := tc.EKS("")
 	tc.Wire(c)
+	acl := c.Extra["aws/network-acls.json"].(object)["NetworkAcls"].([]*ec2.NetworkAcl)[0]
 	ranges, configs := []object{{"CidrBlock": "10.0.0.0/16"}}, []string{}
 	for i, zone := range tc.Zones {
 		for name, block := range map[string]netip.Addr{"nodes-": addressIn(10, 20+i, 0), "pods-": addressIn(100, 96+i, 0)} {
-			c.AddSubnet(name+zone, zone, "private").CidrBlock = new(block.String() + "/16")
+			subnet := c.AddSubnet(name+zone, zone, "private")
+			subnet.CidrBlock = new(block.String() + "/16")
+			acl.Associations = append(acl.Associations, ec2.NetworkAclAssociation{SubnetId: subnet.SubnetId})
 			ranges = append(ranges, object{"CidrBlock": block.String() + "/16", "CidrBlockState": object{"State": "associated"}})
 		}
 		configs = append(configs, tc.Region+zone, tc.ID("subnet", "pods-"+zone))
@@ -138,6 +165,9 @@ func (s wiredSize) surroundings() *tc.Cluster {
 	})
 	tc.ConfigMap("kube-system/amazon-vpc-cni", "enable-network-policy-controller", "true")(c)
 	c.AddController("metrics-server", "registry.k8s.io/metrics-server/metrics-server:v0.8.0", "--kubelet-use-node-status-port")
+	for kind, group := range map[string]string{"ValidatingWebhookConfiguration": "admissionregistration", "APIService": "apiregistration"} {
+		c.Extra["k8s/"+kind+".json"] = object{"apiVersion": group + ".k8s.io/v1", "kind": kind + "List", "items": []object{}}
+	}
 	c.AddFileSystem(tc.Zones...)
 	c.SetFileSystemPolicy(tc.To("*", tc.Allow("elasticfilesystem:ClientMount", "*")))
 
@@ -151,11 +181,14 @@ func (s wiredSize) surroundings() *tc.Cluster {
 			"DBSubnetGroup":     object{"VpcId": c.VPC, "Subnets": []object{{"SubnetIdentifier": tc.ID("subnet", "private-a")}}},
 		})
 	}
+	for _, instance := range c.Instances {
+		reservations = append(reservations, object{"Instances": []any{instance}})
+	}
 	for i := range s.nodes {
 		reservations = append(reservations, object{"Instances": []object{savedInstance(c, i)}})
 	}
 	c.Extra["aws/databases.json"] = object{"DBInstances": databases}
-	c.Extra["aws/more-instances.json"] = object{"Reservations": reservations}
+	c.Extra["aws/instances.json"] = object{"Reservations": reservations}
 	return c
 }
 

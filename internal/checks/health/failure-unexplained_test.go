@@ -121,7 +121,9 @@ func launches(lacking int, failures ...string) change {
 func noWayOut(c *Stateful) { c.RouteTables[2].Routes = c.RouteTables[2].Routes[:1] }
 
 // closedAPI lets only the present nodes reach the API server, and not those that a managed group launches.
-func closedAPI(c *Stateful) { c.SetRules("eks-cluster-sg-prod", Permit("tcp", 443, 443, "nodes")) }
+func closedAPI(c *Stateful) {
+	c.SetRules("eks-cluster-sg-prod", Permit("tcp", 443, 443, "nodes"), Permit("tcp", 10250, 10250, "eks-cluster-sg-prod"))
+}
 
 // busy adds all that goes on in a cluster with which nothing is wrong.
 func busy(c *Stateful) {
@@ -274,7 +276,7 @@ var failureScenarios = []scenario{
 			cni.Env = append(cni.Env, corev1.EnvVar{Name: "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", Value: "true"})
 			c.SetENIConfigs()
 		}),
-		Want: check.Passed, AlsoElsewhere: []string{"eni-config-missing"},
+		Want: check.Passed, AlsoElsewhere: []string{"eni-config-missing", "max-pods-over-capacity"},
 	},
 	{
 		Name: "no attachment",
