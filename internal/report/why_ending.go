@@ -62,18 +62,22 @@ func (r *Why) sortFindings() (aside, causes []check.Finding) {
 // Verdict returns the last word, and the command that tells more. Both are "" where the findings say it all.
 func (r *Why) Verdict() (verdict, next string) {
 	broken, unknown := trace.Marked(r.Paths, trace.Broken), trace.Marked(r.Paths, trace.Unknown)
+	warned := trace.Marked(r.Paths, trace.Warning)
+	suspected := trace.Marked(xslices.Filter(r.Paths, func(p trace.Path) bool { return p.IsOfAddress }), trace.Warning)
 	if len(broken) > 0 {
 		return verdictOn(broken[len(broken)-1], len(r.Findings) > 0)
 	}
 	switch {
 	case len(r.Collect) > 0 || (len(r.Causes) > 0 && len(r.Findings) > 0):
 		return "", ""
+	case len(suspected) > 0:
+		return "No check names a cause, but this may be it. " + suspected[0].Fault, suspected[0].Next
 	case len(r.Causes) > 0:
 		return "No cause of this line was found in what was read. kubeseam check looks for every other.", ""
 	case len(unknown) > 0:
 		return "Nothing is broken in what was read, but " + prose.Count(len(unknown), "hop") + " could not be seen.", ""
-	case len(trace.Marked(r.Paths, trace.Warning)) > 0:
-		return "No hop is broken, but " + trace.Marked(r.Paths, trace.Warning)[0].Name + " has a warning.", ""
+	case len(warned) > 0:
+		return "No hop is broken, but " + warned[0].Name + " has a warning.", ""
 	}
 	return "Nothing on this path is broken.", ""
 }

@@ -24,6 +24,7 @@ func TestWhyFindsWhatHasAnAddress(t *testing.T) {
 		{"only something else is", goLine, append(edits{admitting("cache")}, namesBoth...), "other workloads fine", ""},
 		{"nothing names it, and all are refused", goLine, edits{admitting("database")}, "other workloads broken", ""},
 		{"nothing names it, and some are", goLine, edits{fromZoneA}, "other workloads warning", ""},
+		{"a line that speaks of another lookup", "order lookup failed: " + goLine, append(edits{admitting("database")}, namesBoth...), "callers broken", "database"},
 		{"any port", "dial tcp " + DatabaseAddress + ":7001: i/o timeout", nil, "other workloads broken", ""},
 		{"the ACLs were not read", goLine, edits{Without("aws/network-acls.json")}, "other workloads unknown", ""},
 	} {
@@ -42,5 +43,30 @@ func TestWhyFindsWhatHasAnAddress(t *testing.T) {
 				t.Errorf("the findings are %+v, want those on the group %q", found, tc.group)
 			}
 		})
+	}
+}
+
+func TestWhyOnOtherAddresses(t *testing.T) {
+	for _, tc := range []struct {
+		address string
+		changes edits
+		// want is the name and mark of the last path's last step, or "" for no path.
+		want string
+	}{
+		{"10.0.1.222:5432", nil, "address warning"},
+		{"10.0.1.222:7001", edits{Without("aws/interfaces.json")}, "other workloads unknown"},
+		{"10.0.1.10:9100", edits{admitting("nodes")}, "other workloads warning"},
+		{"999.0.1.10:5432", nil, ""},
+		{"010.0.1.10:5432", nil, ""},
+	} {
+		answer, err := ask(t, wired(tc.changes...), "dial tcp "+tc.address+": i/o timeout")
+		got := ""
+		if n := len(answer.Paths); n > 0 {
+			last := answer.Paths[n-1].Steps[len(answer.Paths[n-1].Steps)-1]
+			got = last.Name + " " + string(last.Status)
+		}
+		if err != nil || got != tc.want {
+			t.Errorf("%s: got %q, %v; want %q", tc.address, got, err, tc.want)
+		}
 	}
 }

@@ -1,13 +1,11 @@
 package trace
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -84,19 +82,8 @@ func (q Question) pathsIn(w *walk) []Path {
 	if q.denial != nil {
 		return []Path{w.deniedPath(q.denial)}
 	}
-	if t, ok := q.dialled(); ok {
-		if path, ok := w.dialledPath(t); ok {
-			// The address tells which of the findings on connections can give the line.
-			for i, e := range q.explaining {
-				if e.Hops&(hop.Dependency|hop.NetworkPolicy) != 0 {
-					q.explaining[i].onlyOf = maps.Clone(w.met)
-				}
-			}
-			if len(Marked([]Path{path}, Broken)) > 0 {
-				return []Path{path}
-			}
-			return append([]Path{path}, q.walk(w)...)
-		}
+	if to, ok := q.dialled(); ok {
+		return q.followDialled(w, to)
 	}
 	return q.walk(w)
 }

@@ -20,6 +20,8 @@ type Path struct {
 	// To is "" unless the path is that of a connection. SeenAs is then the address that the far end sees, if that is known.
 	To     string `json:"to,omitempty"`
 	SeenAs string `json:"seenAs,omitempty"`
+	// IsOfAddress is set for the path of an address to which a pasted line says that a connection timed out.
+	IsOfAddress bool `json:"-"`
 	// IsLikeAnother is set if it adds nothing to the answer that an earlier path does not show.
 	IsLikeAnother bool `json:"-"`
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/paths"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -95,7 +97,7 @@ const mostWays = 50
 
 func ruleOnReach(s *snapshot.Snapshot, from, to paths.Target) Ruling {
 	answer, w := paths.Ask(s, paths.From(s, from), paths.To(s, to)), newWalk(Checked{Snapshot: s})
-	r := Ruling{Remedy: refusal.Open(s, answer.Refused()...)}
+	r := Ruling{Remedy: inCode(refusal.Open(s, answer.Refused()...))}
 	r.Answer, r.Summary = summariseReach(from, to, answer)
 	all := slices.Clone(answer.Paths)
 	xslices.SortBy(all, func(p *paths.Path) int {
@@ -112,9 +114,23 @@ func ruleOnReach(s *snapshot.Snapshot, from, to paths.Target) Ruling {
 		r.Paths = []Path{w.along(from.Ref(), []Hop{{Name: "source", Gap: answer.Allowed.Gap()}})}
 	}
 	if r.Answer == Allowed {
-		r.LeftOut = []string{"the DNS query before it", "whether a process answers there"}
+		r.LeftOut = xslices.Distinct(xslices.FlatMap(all, func(p *paths.Path) []string { return p.LeftOut(s) }))
+		r.LeftOut = append(r.LeftOut, "the DNS query before it", "whether a process answers there")
 	}
 	return r
+}
+
+// inCode words anew the steps whose commands name what has no id until a plan is applied.
+func inCode(remedy check.Remedy) check.Remedy {
+	return xslices.Map(remedy, func(step check.Step) check.Step {
+		words := strings.FieldsFunc(strings.Join(xslices.FlatMap(step.Commands, shell.Command.Words), " "), func(r rune) bool {
+			return strings.ContainsRune(" ={},", r)
+		})
+		if addresses := xslices.Distinct(xslices.Filter(words, terraform.IsAddress)); len(addresses) > 0 {
+			return check.Step{Text: "In Terraform (" + prose.List(addresses) + "): allow the port and the peer shown above."}
+		}
+		return step
+	})
 }
 
 func resultOf(allowed fact.Fact[bool]) Result {

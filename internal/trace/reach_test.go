@@ -155,6 +155,18 @@ spec:
   securityGroups: {groupIds: [` + ID("sg", "cache") + `]}
 `
 
+func customNetworking(c *Cluster) {
+	cniWith("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "true")(c)
+	c.SetENIConfigs("default", ID("subnet", "private-a"))
+}
+
+var otherENIConfig = `
+apiVersion: crd.k8s.amazonaws.com/v1alpha1
+kind: ENIConfig
+metadata: {name: default}
+spec: {subnet: ` + ID("subnet", "private-a") + `, securityGroups: [` + ID("sg", "cache") + `]}
+`
+
 var noGroupPolicies = File("k8s/group-policies.json", Object{
 	"apiVersion": "vpcresources.k8s.aws/v1beta1", "kind": "SecurityGroupPolicyList", "items": []Object{},
 	"metadata": Object{"resourceVersion": "1"},
@@ -175,7 +187,7 @@ type reachCase struct {
 
 var reachCases = []reachCase{
 	{"a database", web, database, nil, Allowed, []string{sg("database"), DatabaseAddress}},
-	{"its other port", web, DatabaseHost + ":3306", edits{admitting("database", Permit("-1", 0, 0, "nodes"))}, Refused, []string{"Call it on port 5432"}},
+	{"its other port", web, DatabaseHost + ":3306", nil, Refused, []string{`"remedy":"Call it on port 5432."`}},
 	{"its address", web, DatabaseAddress + ":5432", nil, Allowed, []string{"RDS instance orders"}},
 	{"one zone admitted", web, database, edits{fromZoneA}, Refused, []string{"Of " + web + ", pod/shop/web-b and pod/shop/web-c may not"}},
 	{"after a plan", web, database, edits{ClosesDatabase}, Refused, []string{"only from " + sg("eks-cluster-sg-prod")}},
@@ -191,6 +203,9 @@ var reachCases = []reachCase{
 	{"the Pod Identity agent", web, "169.254.170.23:80", edits{lettingOut()}, Allowed, []string{"on the machine itself"}},
 	{"instance metadata", web, "169.254.169.254:80", nil, Undecided, []string{"hop limit"}},
 	{"the VPC's resolver", web, "10.0.0.2:53", edits{lettingOut()}, Allowed, []string{"the resolver of"}},
+	{"its own loopback", firstPod, "127.0.0.1:80", edits{lettingOut()}, Allowed, nil},
+	{"no Service's address", web, "172.20.9.9:80", nil, Refused, []string{"Nothing has that address"}},
+	{"a URL", web, "postgres://app:hunter2@" + DatabaseHost + "/orders", nil, Allowed, nil},
 	{"a foreign host", web, "ledger.example.com:443", nil, Undecided, nil},
 
 	{"a file system", "node/worker-a", FileSystem + ".efs." + Region + ".amazonaws.com:2049", edits{func(c *Cluster) { c.AddFileSystem("a") }}, Allowed, []string{"10.0.1.240"}},
@@ -247,6 +262,7 @@ var reachCases = []reachCase{
 	{"no listener", NATAddress, "edge.elb." + Region + ".amazonaws.com:80", edits{balancer("internet-facing")}, Refused, []string{"does not listen"}},
 	{"to its targets", "lb/edge", "service/shop/edge:80", edits{balancer("internal")}, Refused, []string{"FromPort=8080"}},
 
+	{"a new ENIConfig", firstPod, database, edits{customNetworking, manifest(otherENIConfig)}, Refused, []string{"GroupId=" + sg("cache")}},
 	{"a pod to come", "deploy/report", database, edits{manifest(newWorkload)}, Allowed, []string{"the next pod of"}},
 	{"wherever it runs", "deploy/report", database, edits{manifest(newWorkload), admitting("database")}, Refused, nil},
 	{"depending on where", "deploy/report", database, edits{manifest(newWorkload), fromZoneA}, Undecided, nil},
@@ -322,14 +338,15 @@ func TestReachRefusesWhatItCannotAsk(t *testing.T) {
 		{to: "service/shop/wbe:80", want: "the nearest is service/shop/web"},
 		{to: "wbe.shop.svc:80", want: "the nearest is service/shop/web"},
 		{to: DatabaseHost, want: "lacks its port"},
-		{to: "fd00::1", want: "as in [fd00::1]:443"},
+		{to: "fd00::1", want: "write [fd00::1]:PORT"},
 		{to: "internet:65536", want: "from 1 to 65535"},
 		{to: "internet:https", want: "from 1 to 65535"},
 		{from: "10.0.0.0/16", want: "is a range"},
 		{from: "service/shop/web", want: "cannot be FROM"},
 		{from: "ledger.example.com", want: "was not found"},
 		{to: "app:hunter2@db:5432", want: "has no user"},
-		{to: "postgres://app:hunter2@" + DatabaseHost + "/orders", want: "lacks its port"},
+		{to: "madeup://app:hunter2@" + DatabaseHost + "/orders", want: "lacks its port"},
+		{to: "host=db password=hunter2 port=5432", want: "has no user"},
 	} {
 		_, err := askReach(clusters, cmp.Or(tc.from, web), cmp.Or(tc.to, database))
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") {

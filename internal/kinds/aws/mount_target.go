@@ -76,7 +76,7 @@ func MountTargetsFromAPI(in *MountTargetsReply, from fact.Origin) *MountTargetLi
 	}
 	list := &MountTargetList{Resource: Resource{ID: only(systems), From: from}, Partial: in.NextMarker+in.NextToken != ""}
 	for _, t := range in.MountTargets {
-		if !isGoing(t.LifeCycleState) {
+		if !isGoing(t.LifeCycleState) && t.LifeCycleState != efstypes.LifeCycleStateError {
 			list.Targets = append(list.Targets, MountTarget{
 				ID: text(t.MountTargetId), Subnet: text(t.SubnetId), VPC: text(t.VpcId), Zone: text(t.AvailabilityZoneName),
 				Interface: text(t.NetworkInterfaceId), Addresses: targetAddresses(text(t.IpAddress), text(t.Ipv6Address)),

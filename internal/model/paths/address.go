@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -20,8 +21,8 @@ type holder struct {
 	// ends is never empty.
 	ends []*End
 	dialling
-	// isVacant is set if the address lies in a subnet, and a complete list shows that no interface has it.
-	isVacant bool
+	// vacancy is the step that refuses if it is known that nothing has the address, and otherwise nil.
+	vacancy *Step
 }
 
 func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
@@ -31,6 +32,9 @@ func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
 	return func(from *End) resolution {
 		if step, ok := beforeAnyGate(s, from, address); ok {
 			end := ofClass(t.Ref(), "the address", reach.Outside(address), fact.Origin{})
+			if address.IsLoopback() {
+				end = new(*from)
+			}
 			end.dialling = dialling{port: t.Port, shortcut: &step}
 			return resolution{ends: []*End{end}}
 		}
@@ -39,10 +43,8 @@ func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
 			vpc = home.VPC
 		}
 		found := holderOf(s, address, vpc)
-		if found.isVacant {
-			return endsAt(refusing("target", "Nothing has that address.",
-				"Call it by a name: the addresses of pods, databases and load balancers change.",
-				fact.ShowsAbsence("interface with "+t.Host, "none in "+found.ends[0].Subnet().ID, found.ends[0].from)))
+		if found.vacancy != nil {
+			return endsAt(*found.vacancy)
 		}
 		if from.isOnInternet() && !found.isPublic && !reach.IsPublic(address) {
 			return endsAt(refusing("target", "The internet does not route a private address.",
@@ -95,7 +97,7 @@ func holderOf(s *snapshot.Snapshot, address netip.Addr, vpc string) holder {
 		if gap := cmp.Or(kube.Pods.Unlisted(s), kube.Services.Unlisted(s)); gap != nil && isClusterSeen(s) && !reach.IsPublic(address) {
 			end.class = fact.Unknown[*reach.Class](gap)
 		}
-		return holder{ends: []*End{end}, dialling: dialling{isPublic: reach.IsPublic(address)}}
+		return holder{[]*End{end}, dialling{isPublic: reach.IsPublic(address)}, vacantInCluster(s, address)}
 	case len(subnets) > 1:
 		return holder{ends: []*End{unseen(ref, "the address",
 			fact.Need("which of several VPCs is meant by "+address.String(), "name the instance or the host"))}}
@@ -106,9 +108,41 @@ func holderOf(s *snapshot.Snapshot, address netip.Addr, vpc string) holder {
 	listed := aws.Interfaces.In(s, subnets[0].VPC)
 	class := &reach.Class{Name: "address", Subnet: subnets[0], Addresses: []netip.Addr{address}, SourcePorts: reach.LinuxPorts}
 	class.Public = fact.Unknown[[]netip.Addr](aws.Interfaces.GapForMore(s))
+	return holder{
+		ends:    []*End{ofClass(ref, "the address", class, cmp.Or(listed.From(), subnets[0].From))},
+		vacancy: vacantIn(s, subnets[0], address),
+	}
+}
+
+func vacant(shown fact.Evidence) *Step {
+	return new(refusing("target", "Nothing has that address.",
+		"Call it by a name: the addresses of pods, Services, databases and load balancers change.", shown))
+}
+
+// vacantIn is for an address of a subnet that no interface was seen to have.
+func vacantIn(s *snapshot.Snapshot, subnet *aws.Subnet, address netip.Addr) *Step {
+	listed := aws.Interfaces.In(s, subnet.VPC)
+	switch {
 	// Auto Mode's interfaces may be left out of the list, and so are those of other accounts in a shared subnet.
-	isVacant := listed.IsKnown() && !s.AutoMode && !isShared(s, subnets[0]) && s.Before == nil
-	return holder{ends: []*End{ofClass(ref, "the address", class, cmp.Or(listed.From(), subnets[0].From))}, isVacant: isVacant}
+	case !listed.IsKnown() || s.AutoMode || isShared(s, subnet):
+		return nil
+	case s.Before == nil:
+		return vacant(fact.ShowsAbsence("interface with "+address.String(), "none in "+subnet.ID, listed.From()))
+	}
+	if was, ok := aws.InterfaceAt(s.Before, subnet.VPC, address); ok {
+		return new(deleted(address.String(), was.From))
+	}
+	return nil // the change may make something there
+}
+
+// vacantInCluster is for an address in no subnet, which may be one of the range of Services.
+func vacantInCluster(s *snapshot.Snapshot, address netip.Addr) *Step {
+	listed := kube.Services.All(s)
+	holds := func(r podnet.Range) bool { return r.Contains(address) }
+	if !listed.IsKnown() || s.AutoMode || !slices.ContainsFunc(podnet.ServiceRanges(s).Or(nil), holds) {
+		return nil
+	}
+	return vacant(fact.ShowsAbsence("Service with "+address.String()+", which is in their range", "none", listed.From()))
 }
 
 func isClusterSeen(s *snapshot.Snapshot) bool { return len(allHosts(s)) > 0 && s.Name.IsKnown() }
@@ -142,7 +176,16 @@ func ofInterface(s *snapshot.Snapshot, eni *aws.Interface, address netip.Addr) h
 		Public: publicOf(eni),
 	}
 	var found holder
+	if target, isChanged := changedMountTarget(s, eni, address); isChanged {
+		class = target.Or(class)
+		if target.IsAbsent() {
+			found.vacancy = new(deleted(address.String(), eni.From))
+		} else if gap := target.Gap(); gap != nil {
+			return holder{ends: []*End{unseen(ref, name, gap)}}
+		}
+	}
 	if b, ok := xslices.First(balancersByInterface(s, eni.Description)); ok {
+		found.beyond = behindListener
 		ref, name, found.admits = balancerRef(b), "load balancer "+b.Name, listenerOf(s, b)
 		class.Unfiltered, class.SourcePorts = b.Type == aws.Network && len(b.Groups) == 0, reach.AWSPorts
 	} else if db, ok := databaseOn(s, eni); ok {
@@ -164,16 +207,33 @@ func publicOf(eni *aws.Interface) fact.Fact[[]netip.Addr] {
 	})
 }
 
-// Holder returns what has an address that workloads call: a pod, a Service, or something that AWS runs in a subnet.
-// It reports false for a node and for the control plane.
-func Holder(s *snapshot.Snapshot, address netip.Addr) (*End, bool) {
+// A Holder is what has an address.
+type Holder struct {
+	*End
+	// IsCalled is set for what only workloads call: a pod, a Service, or something that AWS runs in a subnet.
+	// It is false for a node, the control plane, and what is not known.
+	IsCalled bool
+	// Vacancy is the step that says that nothing has it, or nil. Gap is set if something that was not read may.
+	Vacancy *Step
+	Gap     *fact.Gap
+}
+
+// HolderOf looks in the cluster's VPC first.
+func HolderOf(s *snapshot.Snapshot, address netip.Addr) Holder {
 	if service, ok := xslices.First(servicesByAddress(s, address.String())); ok {
 		end := ofClass(service.Subject(), "Service "+service.Key(), reach.Outside(address), service.From)
-		return end, service.Key() != "default/kubernetes"
+		return Holder{End: end, IsCalled: service.Key() != apiService}
 	}
-	end := holderOf(s, address, s.VPC.Or("")).ends[0]
+	found := holderOf(s, address, s.VPC.Or(""))
+	h := Holder{End: found.ends[0], Vacancy: found.vacancy, Gap: found.ends[0].class.Gap()}
 	isServer := slices.ContainsFunc(OfControlPlane(s), func(server *End) bool { return server.Holds(address) })
-	return end, end.Subject().Type != HostType && !isServer && (end.peer.Pod != nil || !end.isInCluster())
+	switch subnet := h.Subnet(); {
+	case h.Subject().Type != HostType:
+		h.IsCalled = !isServer && (h.peer.Pod != nil || !h.isInCluster())
+	case subnet != nil:
+		h.Gap = aws.Interfaces.In(s, subnet.VPC).Gap()
+	}
+	return h
 }
 
 // Holds reports whether an address is one of the end's own.

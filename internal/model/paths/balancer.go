@@ -57,9 +57,13 @@ func toBalancer(s *snapshot.Snapshot, t Target, b *aws.Balancer) resolver {
 		return always(endsAt(lacking("name", noPort(t))))
 	}
 	step := passing("name", fact.Shows("scheme of load balancer "+b.Name, string(b.Scheme), b.From))
-	next := toEnds(ofBalancer(s, b), dialling{port: t.Port, isPublic: b.Scheme == aws.InternetFacing, admits: listenerOf(s, b)})
+	next := toEnds(ofBalancer(s, b), dialling{
+		port: t.Port, isPublic: b.Scheme == aws.InternetFacing, admits: listenerOf(s, b), beyond: behindListener,
+	})
 	return func(from *End) resolution { return resolution{steps: []Step{step}, ends: next(from).ends} }
 }
+
+const behindListener = "the way on from the load balancer to its targets"
 
 func listenerOf(s *snapshot.Snapshot, b *aws.Balancer) func(inet.Ports, *reach.Class) Step {
 	return func(port inet.Ports, _ *reach.Class) Step {
@@ -76,7 +80,7 @@ func listenerOf(s *snapshot.Snapshot, b *aws.Balancer) func(inet.Ports, *reach.C
 			}
 			others = append(others, text)
 		}
-		return refusing("listener", "The load balancer does not listen on "+port.String()+".",
+		return wrongPort("listener", "The load balancer does not listen on "+port.String()+".",
 			"Call one of its ports, or give it a listener on that one.",
 			fact.Shows("listeners of "+b.Name, cmp.Or(prose.List(others), "none"), listed.From()))
 	}

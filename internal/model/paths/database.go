@@ -72,8 +72,7 @@ func unknownDatabase(s *snapshot.Snapshot, t Target) Step {
 			gone = fact.Known(aws.DatabaseProxies.Get(s, proxy.ID).IsAbsent(), proxy.From)
 		}
 		if gone.Is(true) {
-			return refusing("name", "The change deletes what has that name.", "Keep it, or move its callers to another first.",
-				fact.Shows(t.Host, "there now, and gone after the change", gone.From()))
+			return deleted(t.Host, gone.From())
 		}
 	}
 	unlisted := aws.Databases.Unlisted(s)
@@ -188,6 +187,6 @@ func onlyPort(name string, own int32, from fact.Origin) func(inet.Ports, *reach.
 		if port == inet.Port(inet.TCP, own) {
 			return passing("port", shown)
 		}
-		return refusing("port", "It does not answer on "+port.String()+".", "Call it on port "+strconv.Itoa(int(own))+".", shown)
+		return wrongPort("port", "It does not answer on "+port.String()+".", "Call it on port "+strconv.Itoa(int(own))+".", shown)
 	}
 }

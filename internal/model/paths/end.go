@@ -41,6 +41,8 @@ type dialling struct {
 	isPublic bool
 	// shortcut is the only step between the two ends' policies, where the traffic never leaves its machine. Otherwise it is nil.
 	shortcut *Step
+	// beyond names the further way that the target sends a connection on, or is "".
+	beyond string
 	// translation holds the step of a Service that leads to it.
 	translation []Step
 	// admits is the gate that it has itself, such as a listener, or nil. seen is nil if the caller's address is not known.

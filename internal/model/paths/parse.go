@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/parse/setting"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
@@ -33,10 +34,9 @@ func ParseProtocol(text string) (inet.Protocol, error) {
 }
 
 var (
-	hostForm     = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$`)
-	portName     = regexp.MustCompile(`^[a-z0-9-]*[a-z][a-z0-9-]*$`)
-	balancerARN  = regexp.MustCompile(`^arn:[^/]+:loadbalancer/(?:(?:app|net)/)?([\w-]+)`)
-	portOfScheme = map[string]string{"http": "80", "https": inet.HTTPSPort}
+	hostForm    = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?$`)
+	portName    = regexp.MustCompile(`^[a-z0-9-]*[a-z][a-z0-9-]*$`)
+	balancerARN = regexp.MustCompile(`^arn:[^/]+:loadbalancer/(?:(?:app|net)/)?([\w-]+)`)
 )
 
 // ParseEnd reads an end without a port. It leaves the kind of KIND/NAME as it is spelt.
@@ -53,8 +53,8 @@ func ParseEnd(text string) (Target, error) {
 	switch _, err := netip.ParsePrefix(text); {
 	case err == nil:
 		return Target{}, fmt.Errorf("%q is a range; give one address in it", text)
-	case strings.ContainsAny(text, "@?"): // it may hold a password
-		return Target{}, errors.New("an end has no user, password or query; give KIND/NAME, a host name or an address")
+	case strings.ContainsAny(text, "@?=; \t"): // it may hold a password
+		return Target{}, errors.New("an end has no user, password or option; give KIND/NAME, a host name or an address")
 	case hasKind && word != "" && key != "" && !strings.Contains(text, ":"):
 		return Target{Subject: subject.Type(word).Of(key)}, nil
 	case !hostForm.MatchString(host):
@@ -68,7 +68,11 @@ func ParseEnd(text string) (Target, error) {
 func ParseTarget(text string, protocol inet.Protocol) (Target, error) {
 	text = strings.TrimSpace(text)
 	if scheme, _, isURL := strings.Cut(text, "://"); isURL {
-		address := inet.ParseAddress(text[len(scheme)+len("://"):], portOfScheme[strings.ToLower(scheme)])
+		usual := ""
+		if port := setting.UsualPort(strings.ToLower(scheme)); port != 0 {
+			usual = strconv.Itoa(int(port))
+		}
+		address := inet.ParseAddress(text[len(scheme)+len("://"):], usual)
 		if address.IsZero() || !address.IsPlain() {
 			return Target{}, errors.New("the URL's host cannot be told from the rest; give HOST:PORT")
 		}
@@ -78,7 +82,7 @@ func ParseTarget(text string, protocol inet.Protocol) (Target, error) {
 	if colon := strings.LastIndexByte(text, ':'); colon >= 0 && !strings.Contains(text[colon:], "/") {
 		end, port = text[:colon], text[colon+1:]
 	}
-	if _, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
+	if _, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil || strings.ContainsAny(port, "@?=; \t") {
 		end, port = text, ""
 	}
 	t, err := ParseEnd(end)
@@ -89,7 +93,7 @@ func ParseTarget(text string, protocol inet.Protocol) (Target, error) {
 	t.Protocol = protocol
 	switch {
 	case port == "":
-		return t, fmt.Errorf("%s lacks its port; write it as in %s", t.Name(), inet.Address{Host: t.Name(), Port: inet.HTTPSPort})
+		return t, fmt.Errorf("%s lacks its port; write %s", t.Name(), inet.Address{Host: t.Name(), Port: "PORT"})
 	case err == nil && number > 0:
 		t.Port = int32(number)
 		return t, nil

@@ -48,8 +48,29 @@ type Path struct {
 	Seen string
 }
 
-// Refusals returns the steps that refuse.
-func (p *Path) Refusals() []Step { return xslices.Filter(p.Steps, Step.Refuses) }
+// Refusals returns the steps that have to change for the connection to pass.
+func (p *Path) Refusals() []Step {
+	all := xslices.Filter(p.Steps, Step.Refuses)
+	if step, ok := xslices.Find(all, func(step Step) bool { return step.isWrongPort }); ok {
+		return []Step{step}
+	}
+	return all
+}
+
+// LeftOut names what lies on the way of such connections, and is not part of the path.
+func (p *Path) LeftOut(s *snapshot.Snapshot) (all []string) {
+	if b, ok := balancerNamed(s, Target{Subject: p.From.Subject()}); ok && b.Type == aws.Network {
+		all = append(all, "requests that keep their clients' addresses")
+	}
+	switch {
+	case p.To == nil:
+	case p.To.beyond != "":
+		all = append(all, p.To.beyond)
+	case p.To.peer.Node != "" && len(servicesByNodePort(s, p.To.port)) > 0:
+		all = append(all, "the way on from the node port to the pods of Service "+servicesByNodePort(s, p.To.port)[0].Key())
+	}
+	return all
+}
 
 // Senders returns the members of the source that take the path. Those on the target's own node do not leave it.
 func (p *Path) Senders() (refs subject.Refs) {

@@ -68,7 +68,7 @@ func (at placing) peer(pod *kube.Pod, ref subject.Ref) netpolicy.Peer {
 	if ref != pod.Subject() {
 		peer.Name = "the next pod of " + ref.String()
 	}
-	if class, ok := at.class.Get(); ok && len(pod.IPs) == 0 {
+	if class, ok := at.class.Get(); ok && (len(pod.IPs) == 0 || len(class.Addresses) == 0) {
 		peer = peerOf(peer.Name, class)
 	}
 	if pod.HostNetwork {
@@ -84,7 +84,7 @@ func placesOf(s *snapshot.Snapshot, pod *kube.Pod) []placing {
 		return nextPlaces(s, pod)
 	}
 	m := machineNamed(s, pod.Node)
-	if pod.HostNetwork || len(pod.IPs) == 0 || m.IsHybrid() {
+	if pod.HostNetwork || len(pod.IPs) == 0 || m.IsHybrid() || isReconfigured(s, m) {
 		return []placing{nextOn(s, pod, m)}
 	}
 	at := presentPlace(s, pod, m)

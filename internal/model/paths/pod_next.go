@@ -127,6 +127,21 @@ func configOf(s *snapshot.Snapshot, m *machine) fact.Fact[string] {
 	return fact.Unknown[string](fact.Need("the ENIConfig of a node that is still to come", "ask again once it has joined"))
 }
 
+// isReconfigured reports whether a change gives the pods of a machine's successor another subnet or other groups.
+var isReconfigured = snapshot.DeriveBy(func(s *snapshot.Snapshot, m *machine) bool {
+	if m.Node == nil || !s.Changes(kube.ENIConfigs, kube.DaemonSets) {
+		return false
+	}
+	before := machineNamed(s.Before, m.Node.Name)
+	if settingsOn(s, m).gap != nil || settingsOn(s.Before, before).gap != nil {
+		return false
+	}
+	was, is := kube.ENIConfigs.Follow(s.Before, configOf(s.Before, before)), kube.ENIConfigs.Follow(s, configOf(s, m))
+	none := &kube.ENIConfig{}
+	// One that a change takes away is for eni-config-missing to flag.
+	return is.Gap() == nil && (was.Or(none).Subnet != is.Or(none).Subnet || !slices.Equal(was.Or(none).Groups, is.Or(none).Groups))
+})
+
 // onFargate takes nil with a gap.
 func onFargate(s *snapshot.Snapshot, pod *kube.Pod, profile *aws.FargateProfile, gap *fact.Gap) (all []placing) {
 	eks, isDescribed := aws.EKS(s)

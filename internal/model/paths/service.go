@@ -21,9 +21,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
+// apiService is the key of the Service before the API servers.
+const apiService = "default/kubernetes"
+
 var serviceHost = regexp.MustCompile(`^(?:([a-z0-9-]+)\.)?([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?$`)
 
 var servicesByAddress = snapshot.IndexEach(kube.Services.Seen, func(service *kube.Service) []string { return service.ClusterIPs })
+
+var servicesByNodePort = snapshot.IndexEach(kube.Services.Seen, func(service *kube.Service) []int32 {
+	return xslices.Map(service.Ports, func(port kube.ServicePort) int32 { return port.NodePort })
+})
 
 // ServiceNamed returns the key of the Service that a target names, and the pod's label that comes before a headless one's name.
 // A short name counts only if its Service was read.
@@ -169,7 +176,11 @@ func behindService(s *snapshot.Snapshot, t Target, service *kube.Service, port k
 		}
 		r.ends = append(r.ends, dialled(ends, dialling{port: number, translation: []Step{step}})...)
 	}
+	_, isEKS := aws.EKS(s)
 	switch rollout, isComing := kube.PodsToCome(s, service); {
+	case isEKS && service.Key() == apiService: // EKS writes its endpoints, whether or not they were read
+		add(httpsPort, service.From, OfControlPlane(s))
+		return r
 	case isComing && len(endpoints) == 0:
 		next := kube.NextPod(rollout.Subject, rollout.Template)
 		add(targets.PodPort(port.Target, next), next.From, OfPods(s, []*kube.Pod{next}))
@@ -190,9 +201,6 @@ func behindService(s *snapshot.Snapshot, t Target, service *kube.Service, port k
 }
 
 func ofEndpoints(s *snapshot.Snapshot, service *kube.Service, endpoints []kube.Endpoint) (ends []*End) {
-	if _, isEKS := aws.EKS(s); isEKS && service.Key() == "default/kubernetes" {
-		return OfControlPlane(s)
-	}
 	var pods []*kube.Pod
 	unread := false
 	for _, endpoint := range endpoints {

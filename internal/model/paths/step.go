@@ -25,6 +25,8 @@ type Step struct {
 	AWS    *reach.Step
 	Policy *PolicyGate
 	Advice string
+	// isWrongPort is set if nothing answers on the port, so that opening other gates for it is of no use.
+	isWrongPort bool
 }
 
 // SourceNAT is the name of the step at which a pod takes its node's address, or keeps its own.
@@ -54,6 +56,12 @@ func refusing(name, fault, advice string, evidence ...fact.Evidence) Step {
 	return Step{Name: name, Passes: fact.Of(false), Evidence: evidence, Fault: fault, Advice: advice, Cause: evidence[0].Fact}
 }
 
+func wrongPort(name, fault, advice string, shown fact.Evidence) Step {
+	step := refusing(name, fault, advice, shown)
+	step.isWrongPort = true
+	return step
+}
+
 func awsSteps(answer reach.Answer) []Step {
 	steps := make([]Step, len(answer.Steps))
 	for i, gate := range answer.Steps {
@@ -74,6 +82,9 @@ func awsSteps(answer reach.Answer) []Step {
 // policySteps has none for an end that is no pod.
 func policySteps(s *snapshot.Snapshot, c netpolicy.Connection, direction netpolicy.Direction) []Step {
 	if (direction == netpolicy.Egress && c.From.Pod == nil) || (direction == netpolicy.Ingress && c.To.Pod == nil) {
+		return nil
+	}
+	if c.From.Pod == c.To.Pod && c.Service == nil { // what a pod sends to itself never leaves it
 		return nil
 	}
 	d := netpolicy.Judge(s, c, direction)

@@ -78,10 +78,11 @@ func (p *packet) enterTransit(id string, at *aws.Subnet, l leg) (*aws.TransitVPC
 	step.Place, step.Cause = "attachment of "+at.VPC+" to "+id, id+" "+at.VPC
 	step.Refs = aws.TransitGateways.Refs(id)
 	entry, ok := attachmentOf(p.s, id, at.VPC)
-	// A route that works needs an attachment, which in a shared VPC only its owner sees. So only a change proves it gone.
+	// A route that works needs an attachment, which in a shared VPC only its owner sees. So absence alone proves nothing.
 	if listed := aws.TransitVPCAttachments.All(p.s); !ok && listed.IsKnown() && p.wasAttached(id, at.VPC) {
 		step.From = listed.From()
-		p.add(step.refusing("none", "The VPC is not attached to the transit gateway.").advising("Keep its attachment."))
+		p.add(step.refusing("none that is available", "The VPC is not attached to the transit gateway.").
+			advising("Keep its attachment, have it accepted, or make a new one."))
 		return nil, false
 	} else if !ok {
 		p.add(step.lacking(aws.TransitVPCAttachments.GapForMore(p.s)))
@@ -103,12 +104,10 @@ func (p *packet) enterTransit(id string, at *aws.Subnet, l leg) (*aws.TransitVPC
 	return entry, true
 }
 
+// wasAttached reports whether the VPC has an attachment in any state, or had one before a change.
 func (p *packet) wasAttached(gateway, vpc string) bool {
-	if p.s.Before == nil {
-		return false
-	}
-	_, ok := attachmentOf(p.s.Before, gateway, vpc)
-	return ok
+	isIt := func(a *aws.TransitVPCAttachment) bool { return a.Gateway == gateway && a.VPC == vpc }
+	return aws.TransitVPCAttachments.Any(p.s, isIt) || (p.s.Before != nil && aws.TransitVPCAttachments.Any(p.s.Before, isIt))
 }
 
 // transitRoute takes the longest prefix in the table that is associated with the entering attachment.

@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	schemePattern = regexp.MustCompile(`^(?:[A-Za-z][\w+.-]*://|jdbc:(?:[\w+-]+:)+//|jdbc:oracle:\w+:)`)
+	schemePattern = regexp.MustCompile(`^(?:[A-Za-z][\w+.-]*://|(?:jdbc|r2dbc):(?:[\w+-]+:)+//|jdbc:oracle:\w+:)`)
 	// parameter begins a query, or the options that JDBC and .NET put after a host.
 	parameter = regexp.MustCompile(`[?;&,][\w. -]+=|["']:|\s`)
 	option    = regexp.MustCompile(`,[\w.-]+=`)
@@ -48,6 +48,8 @@ func cutAddress(text string) (a address) {
 		list = list[:strings.LastIndexByte(list, ':')]
 	}
 	a.hosts, _ = parseHosts(list, prefix != "" || strings.HasSuffix(wrapper, "("))
+	// libpq lets a URL leave its host to a parameter, among which a password may look like one.
+	a.isUnclear = prefix != "" && list == "" && strings.Contains(tail, "host=") && holds(tail, awsSuffix)
 	for i := range a.hosts {
 		a.hosts[i].Scheme = knownScheme(strings.TrimSuffix(prefix, "//"))
 	}

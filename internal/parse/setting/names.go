@@ -8,8 +8,9 @@ import (
 
 // These are the endings of the names of variables, keys and flags.
 var (
-	secretEndings = strings.Fields(`PASSWORD PASSWD PASS PWD PW PASSPHRASE SECRET TOKEN KEY CREDENTIAL CREDENTIALS AUTH
-		USER USERNAME UID USERID LOGIN`)
+	passwordEndings = strings.Fields("PASSWORD PASSWD PASS PWD PW PASSPHRASE SECRET")
+	secretEndings   = slices.Concat(passwordEndings,
+		strings.Fields("TOKEN KEY CREDENTIAL CREDENTIALS AUTH USER USERNAME UID USERID LOGIN"))
 	hostEndings    = strings.Fields("HOSTNAME HOST ENDPOINT ADDRESS ADDR SERVER")
 	addressEndings = slices.Concat(hostEndings, strings.Fields("HOSTS ENDPOINTS SERVERS BROKERS URL URLS URI DSN SOURCE"))
 	// A program lists these hosts to let them in, or to say who it is, and does not call them.

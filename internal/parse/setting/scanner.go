@@ -18,6 +18,9 @@ const (
 var keyPattern = regexp.MustCompile(
 	`^(?:([\w.-]+(?: (?i:id|name|source))?)(?:["']?[ \t]*=|\\?["'][ \t]*:|:[ \t])|(--?[A-Za-z][\w.-]*)[ \t])[ \t]*`)
 
+// driverPattern begins a DSN of PHP's PDO.
+var driverPattern = regexp.MustCompile(`^(?:pgsql|mysql|sqlsrv|dblib):((?i:host|server|dbname|port)=)`)
+
 // A scanner takes apart text in which addresses stand alone, in lists, or after keys.
 type scanner struct {
 	found []keyedHost
@@ -35,6 +38,7 @@ type keyedHost struct {
 func (s *scanner) scan(key, text string) {
 	// A password without quotes may go on after a space or a comma. So once one is met, only a key can announce a host.
 	isAfterSecret := false
+	text = driverPattern.ReplaceAllString(text, "$1")
 	for {
 		rest := strings.TrimLeft(text, separators)
 		if rest == "" {

@@ -7,6 +7,8 @@ package setting
 import (
 	"strconv"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // longest is more than any address or list of them. Longer text is a file or a program.
@@ -46,6 +48,10 @@ func Parse(text string) Value {
 
 // In returns what counts of the value in a variable with the name.
 func (v Value) In(variable string) Value {
+	if IsSecret(variable) && !endsInAny(variable, passwordEndings) {
+		// TOKEN_STORE or VALKEY holds no secret in the host of a URL that names AWS.
+		return Value{Hosts: xslices.Filter(v.Hosts, func(h Host) bool { return h.Scheme != "" && h.IsOfAWS() })}
+	}
 	if v.IsEmpty() || IsSecret(variable) || isNotCalled(variable) || (v.IsBare && !endsIn(variable, "HOST")) ||
 		(v.Port != 0 && !endsIn(variable, "PORT")) {
 		return Value{}
