@@ -38,8 +38,12 @@ func TestWhyFindsWhatHasAnAddress(t *testing.T) {
 			if got := last.Name + " " + string(last.Status); path.Subject.String() != "database/orders" || got != tc.want {
 				t.Errorf("the path of %s ends in %s, want %s", path.Subject, got, tc.want)
 			}
-			found := xslices.Filter(answer.Result.Findings, func(f check.Finding) bool { return strings.HasPrefix(f.Check, "dependency") })
-			if len(found) != min(len(tc.group), 1) || slices.ContainsFunc(found, func(f check.Finding) bool { return !f.Shows(sg(tc.group)) }) {
+			found := xslices.Filter(
+				answer.Result.Findings,
+				func(f check.Finding) bool { return strings.HasPrefix(f.Check, "dependency") },
+			)
+			if len(found) != min(len(tc.group), 1) ||
+				slices.ContainsFunc(found, func(f check.Finding) bool { return !f.Shows(sg(tc.group)) }) {
 				t.Errorf("the findings are %+v, want those on the group %q", found, tc.group)
 			}
 		})

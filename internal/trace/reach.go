@@ -155,7 +155,12 @@ func outcomeOf(way *paths.Path) string {
 func (w *walk) connection(ref subject.Ref, way *paths.Path, isOneOfSeveral bool) Path {
 	path := Path{Subject: ref, Cluster: w.Name.Or(""), SeenAs: way.Seen}
 	for i, gate := range way.Steps {
-		link := Hop{Name: gate.Name, Facts: gate.Evidence, Gap: gate.Passes.Gap(), Judged: []string{"that it lets the traffic pass"}}
+		link := Hop{
+			Name:   gate.Name,
+			Facts:  gate.Evidence,
+			Gap:    gate.Passes.Gap(),
+			Judged: []string{"that it lets the traffic pass"},
+		}
 		if gate.Refuses() {
 			link.Fault = gate.Fault
 		}
@@ -191,7 +196,17 @@ func summariseReach(from, to paths.Target, answer paths.Answer) (Result, string)
 	}
 	refused := answer.Refused()
 	senders := func(p *paths.Path) subject.Refs { return p.Senders() }
-	if some, all := whoIsOn(refused, senders), whoIsOn(answer.Paths, func(p *paths.Path) subject.Refs { return p.From.Members() }); len(some) < len(all) {
+	if some, all := whoIsOn(
+		refused,
+		senders,
+	), whoIsOn(
+		answer.Paths,
+		func(p *paths.Path) subject.Refs { return p.From.Members() },
+	); len(
+		some,
+	) < len(
+		all,
+	) {
 		who = "Of " + who + ", " + someOf(some)
 	}
 	receivers := func(p *paths.Path) subject.Refs {

@@ -78,10 +78,12 @@ func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Ve
 		despite = hosts.ShowReady(fleet.Hosts...)
 	}
 	for _, server := range servers {
-		verdict.Add(refusal.Judge(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
-			Despite: despite,
-			Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
-		}))
+		verdict.Add(
+			refusal.Judge(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
+				Despite: despite,
+				Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
+			}),
+		)
 	}
 	return verdict
 }

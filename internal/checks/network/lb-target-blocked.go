@@ -89,5 +89,5 @@ func judgePath(
 			fault.Hops |= step.Gate.Hop()
 		}
 	}
-	return refusal.JudgeAnswer(s, path.Flow, answer, fault)
+	return refusal.JudgeAnswer(s, answer, fault)
 }

@@ -179,7 +179,8 @@ var dnsCacheGap = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 // pathsToServices leaves out a port that the Service lacks, for which no policy is to blame.
 func pathsToServices(s *snapshot.Snapshot, w *dependencies.Workload) (paths []neededPath) {
 	for _, d := range w.All {
-		if d.Service == nil || d.Service.Type == "ExternalName" {
+		d = d.Called(s)
+		if d.Service == nil {
 			continue
 		}
 		path := neededPath{
@@ -190,19 +191,16 @@ func pathsToServices(s *snapshot.Snapshot, w *dependencies.Workload) (paths []ne
 		}
 		number := d.ServicePort()
 		ports := xslices.Filter(d.Service.Ports, func(p kube.ServicePort) bool { return number == 0 || p.Port == number })
-		if number != 0 &&
-			slices.Contains(d.Service.ClusterIPs, "None") { // its name gives the pods, and nothing translates the port
+		// The name of a headless one gives the pods, and nothing translates the port.
+		if number != 0 && slices.Contains(d.Service.ClusterIPs, "None") {
 			protocol := inet.TCP
 			if len(ports) == 1 {
 				protocol = ports[0].Protocol
 			}
 			ports = []kube.ServicePort{{Port: number, Target: intstr.FromInt32(number), Protocol: protocol}}
 		}
-		if tcp := xslices.Filter(
-			ports,
-			func(p kube.ServicePort) bool { return p.Protocol == inet.TCP },
-		); number != 0 &&
-			tcp != nil {
+		tcp := xslices.Filter(ports, func(p kube.ServicePort) bool { return p.Protocol == inet.TCP })
+		if number != 0 && tcp != nil {
 			ports = tcp
 		}
 		if len(ports) > 1 {

@@ -97,7 +97,7 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 		Evidence: one(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	}
 	if way.Fault == "" {
-		fault = refusal.Explain(s, reach.Flow{}, filters, fault)
+		fault = refusal.Explain(s, filters, fault)
 		fault.Remedy.Add(check.Do(orEndpoints))
 		return check.Fail(fault)
 	}
@@ -150,9 +150,7 @@ func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, mis
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
 func judgeEndpointGroups(s *snapshot.Snapshot, fleet *fleets.Fleet, endpoint *aws.VPCEndpoint) check.Verdict {
 	needed := egress.IsNeeded(s, endpoint.Service)
-	// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
-	_, hasGateway := egress.GatewayEndpoint(s, endpoint.VPC, endpoint.Service)
-	if !endpoint.PrivateDNS || !endpoint.Working || needed.Is(false) || hasGateway {
+	if !egress.Answers(s, endpoint) || needed.Is(false) {
 		return check.Skip()
 	}
 	sides, gap := fleets.OfEndpoint(s, endpoint).Unpack()

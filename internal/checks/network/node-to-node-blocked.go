@@ -172,8 +172,8 @@ func (c caller) judgeFlow(s *snapshot.Snapshot, flow reach.Flow, endpoint kube.E
 	fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
 	fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))
 	if c.reason != nobody {
-		return refusal.JudgeAnswer(s, flow, answer, fault)
+		return refusal.JudgeAnswer(s, answer, fault)
 	}
 	fault.Severity = check.Note
-	return check.All(check.Unknown(unseenCallers(s, c.service)), refusal.JudgeAnswer(s, flow, answer, fault))
+	return check.All(check.Unknown(unseenCallers(s, c.service)), refusal.JudgeAnswer(s, answer, fault))
 }

@@ -16,19 +16,19 @@ import (
 
 // Judge asks about a flow. If it is refused, the gates that refuse it are added to the fault.
 func Judge(s *snapshot.Snapshot, flow reach.Flow, fault check.Fault) check.Verdict {
-	return JudgeAnswer(s, flow, reach.Ask(s, flow), fault)
+	return JudgeAnswer(s, reach.Ask(s, flow), fault)
 }
 
 // JudgeAnswer is Judge for a flow that has been asked about.
-func JudgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
+func JudgeAnswer(s *snapshot.Snapshot, answer reach.Answer, fault check.Fault) check.Verdict {
 	if !answer.IsRefused() {
 		return check.OK().Unless(answer.Allowed.Gap())
 	}
-	return check.Fail(Explain(s, flow, answer, fault))
+	return check.Fail(Explain(s, answer, fault))
 }
 
 // Explain gives a fault the gates that refuse a flow, and what opens them.
-func Explain(s *snapshot.Snapshot, _ reach.Flow, answer reach.Answer, fault check.Fault) check.Fault {
+func Explain(s *snapshot.Snapshot, answer reach.Answer, fault check.Fault) check.Fault {
 	// All flows that one rule refuses have the same cause.
 	first := answer.Refusal()
 	fault.Cause = strings.TrimSpace(fault.Cause + " " + first.Cause)

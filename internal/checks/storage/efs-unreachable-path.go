@@ -91,7 +91,7 @@ func judgeWay(
 	own.Sample = fact.EvidenceList{
 		fact.Shows("mount target in "+target.Zone, target.ID, targets.From).About(aws.MountTargetGroups.Ref(target.ID)),
 	}
-	return check.Fail(refusal.Explain(s, flow, answer, own))
+	return check.Fail(refusal.Explain(s, answer, own))
 }
 
 func showTargets(mount mounts.Mount, targets mounts.Targets, what string, values []string) fact.EvidenceList {

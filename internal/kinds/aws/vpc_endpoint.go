@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -41,6 +42,8 @@ type VPCEndpoint struct {
 	Groups      []string `json:"Groups"`
 	// Policy is nil if it has none, and so lets every call through.
 	Policy snapshot.Added[*Policy] `json:"Policy"`
+	// OnlyFromOutside is set if its private DNS answers only the queries that come into the VPC. For S3 that is the default.
+	OnlyFromOutside snapshot.Added[bool] `json:"OnlyFromOutside"`
 }
 
 var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
@@ -57,6 +60,8 @@ func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) *VPCEndpoint
 		Subnets:     in.SubnetIds,
 		Policy:      snapshot.Keep(ParsePolicy(text(in.PolicyDocument))),
 	}
+	onlyFromOutside := value(in.DnsOptions).PrivateDnsOnlyForInboundResolverEndpoint
+	endpoint.OnlyFromOutside = snapshot.Keep(ptr.Deref(onlyFromOutside, endpoint.Service == "s3"))
 	for _, group := range in.Groups {
 		endpoint.Groups = append(endpoint.Groups, text(group.GroupId))
 	}
@@ -77,6 +82,11 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 		Groups:      v.IDs("security_group_ids", terraform.SecurityGroup),
 		Policy:      snapshot.Keep(documentIn(v)),
 	}
+	isOnlyFromOutside := endpoint.Service == "s3"
+	for _, options := range v.Blocks("dns_options") {
+		isOnlyFromOutside = options.Is("private_dns_only_for_inbound_resolver_endpoint")
+	}
+	endpoint.OnlyFromOutside = snapshot.Keep(isOnlyFromOutside)
 	if endpoint.Service == terraform.AfterApply || slices.Contains(endpoint.RouteTables, terraform.AfterApply) {
 		all = append(all, v.Unresolved("service_name or route_table_ids", endpoint.ID))
 	}

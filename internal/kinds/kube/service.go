@@ -91,8 +91,10 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		HasSourceRanges:     len(in.Spec.LoadBalancerSourceRanges) > 0,
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
-		IsNodeLocal:         snapshot.Keep(ptr.Deref(in.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal),
-		ExternalName:        snapshot.Keep(strings.ToLower(inet.ParseAddress(in.Spec.ExternalName, "").Host)),
+		IsNodeLocal: snapshot.Keep(
+			ptr.Deref(in.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal,
+		),
+		ExternalName: snapshot.Keep(strings.ToLower(inet.ParseAddress(in.Spec.ExternalName, "").Host)),
 	}
 	service.ClusterIPs = in.Spec.ClusterIPs
 	if len(in.Spec.ClusterIPs) < 2 && in.Spec.ClusterIP != "" {

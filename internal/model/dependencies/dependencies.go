@@ -49,24 +49,36 @@ const mostAliases = 5
 
 // FarEnd returns the host itself if it is of AWS, or that at which ExternalName Services end. For other Services it is absent.
 func (d Dependency) FarEnd(s *snapshot.Snapshot) fact.Fact[string] {
+	host, _ := d.follow(s)
+	return host
+}
+
+// Called returns the dependency with the Service at which its ExternalName Services end, which is nil if they end at a host.
+func (d Dependency) Called(s *snapshot.Snapshot) Dependency {
+	_, d.Service = d.follow(s)
+	return d
+}
+
+func (d Dependency) follow(s *snapshot.Snapshot) (fact.Fact[string], *kube.Service) {
 	host, service := fact.Known(d.Host, d.Setting.From), d.Service
+	if service == nil {
+		return host, nil
+	}
 	for range mostAliases {
-		if service == nil {
-			return host
-		} else if service.Type != "ExternalName" {
-			break
+		if service == nil || service.Type != "ExternalName" {
+			return fact.Absent[string](d.Setting.From), service
 		}
 		host = service.ExternalName.Fact(service.From)
 		next := setting.Host{Name: host.Or("")}
 		if !next.IsService() {
-			return host
+			return host, nil
 		}
 		var gap *fact.Gap
 		if service, gap = kube.Services.Get(s, next.Service("")).Unpack(); gap != nil {
-			return fact.Unknown[string](gap)
+			return fact.Unknown[string](gap), nil
 		}
 	}
-	return fact.Absent[string](d.Setting.From)
+	return fact.Absent[string](d.Setting.From), nil
 }
 
 // A List is what a pod names, each host and port once.
@@ -109,7 +121,7 @@ func (r *reader) readContainer(c *kube.ContainerSettings) {
 	variables := r.variablesOf(c)
 	ports := map[string]int32{}
 	for name, v := range xslices.InKeyOrder(variables) {
-		if v.Port != 0 {
+		if v.Port != 0 && !strings.EqualFold(name, "PORT") { // that is the one on which the program itself listens
 			ports[strings.ToUpper(name)] = v.Port
 		}
 	}

@@ -133,6 +133,14 @@ func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*aws.VPCEndpoin
 	})
 }
 
+// Answers reports whether an interface endpoint's private DNS leads the VPC's own machines to it.
+// AWS lets one answer only outsiders if there is a gateway endpoint beside it.
+func Answers(s *snapshot.Snapshot, endpoint *aws.VPCEndpoint) bool {
+	_, hasGateway := GatewayEndpoint(s, endpoint.VPC, endpoint.Service)
+	return endpoint.PrivateDNS && endpoint.Working && !endpoint.Gateway &&
+		(!hasGateway || endpoint.OnlyFromOutside.Fact(endpoint.From).Is(false))
+}
+
 // UsesProxy reports whether a host's user data sets a proxy, whose address is then the one that the internet sees.
 func UsesProxy(h *hosts.Host) bool {
 	data, ok := h.UserData.Get()

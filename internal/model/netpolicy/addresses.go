@@ -21,7 +21,7 @@ var (
 	// unrouted holds the others in which no public host lies.
 	unrouted = prefixes("0.0.0.0/8", "127.0.0.0/8", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3")
-	public = without(allIPv4, slices.Concat(private, unrouted))
+	public     = without(allIPv4, slices.Concat(private, unrouted))
 	publicIPv6 = prefixes("2000::/3")
 )
 

@@ -3,11 +3,11 @@ package paths
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/model/egress"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -59,10 +59,10 @@ func toAPI(s *snapshot.Snapshot, t Target) resolver {
 		if gap != nil {
 			return endsAt(lacking("name", gap))
 		}
-		own := xslices.Filter(endpoints, func(e *aws.VPCEndpoint) bool { return e.Service == service && e.Working })
-		endpoint, isPrivate := xslices.Find(own, func(e *aws.VPCEndpoint) bool { return e.PrivateDNS && !e.Gateway })
-		// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
-		if !isPrivate || slices.ContainsFunc(own, func(e *aws.VPCEndpoint) bool { return e.Gateway }) {
+		endpoint, isPrivate := xslices.Find(endpoints, func(e *aws.VPCEndpoint) bool {
+			return e.Service == service && egress.Answers(s, e)
+		})
+		if !isPrivate {
 			return public(reach.API(service))
 		}
 		ends := managed{

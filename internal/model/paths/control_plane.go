@@ -102,7 +102,11 @@ func publicRanges(eks *aws.EKSCluster, seen *reach.Class) Step {
 	case isHeld.Is(true):
 		return passing(name, shown)
 	case len(addresses) == 0 || len(ranges) < max(len(eks.PublicRanges), 1):
-		return lacking(name, fact.Need("the caller's public address, or the allowed ranges in full", "ask about that address"), shown)
+		return lacking(
+			name,
+			fact.Need("the caller's public address, or the allowed ranges in full", "ask about that address"),
+			shown,
+		)
 	}
 	return refusing(name, "The public endpoint answers only these ranges.",
 		"Turn private access on, or add "+prose.List(xslices.Map(addresses, netip.Prefix.String))+" to the ranges.", shown)

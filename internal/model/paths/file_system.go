@@ -38,8 +38,12 @@ func toFileSystem(s *snapshot.Snapshot, t Target) resolver {
 		zone := cmp.Or(match[1], home.Zone)
 		class, ok := xslices.Find(classes, func(c *reach.Class) bool { return c.Subnet.Zone == zone })
 		if !ok {
-			return endsAt(refusing("name", "The name resolves only in a zone that has a mount target.",
-				"Give it a mount target in "+zone+".", fact.Shows("mount target of "+match[2]+" in "+zone, "none", listed.From())))
+			return endsAt(refusing(
+				"name",
+				"The name resolves only in a zone that has a mount target.",
+				"Give it a mount target in "+zone+".",
+				fact.Shows("mount target of "+match[2]+" in "+zone, "none", listed.From()),
+			))
 		}
 		end := ofClass(t.Ref(), "the mount target of "+match[2], class, listed.From())
 		end.dialling = dialling{port: cmp.Or(t.Port, mounts.NFS.From), admits: onlyPort(name, mounts.NFS.From, listed.From())}

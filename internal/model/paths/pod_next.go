@@ -60,7 +60,10 @@ var candidatesByText = snapshot.Derive(func(*snapshot.Snapshot) *sync.Map { retu
 func candidates(s *snapshot.Snapshot, wanted kube.Placement) []*machine {
 	find := sync.OnceValue(func() []*machine {
 		workers := xslices.Without(allHosts(s), func(h *hosts.Host) bool { return h.Compute == hosts.Fargate })
-		selected := xslices.Filter(workers, func(h *hosts.Host) bool { return h.Node != nil && placement.Selects(wanted, h.Node) })
+		selected := xslices.Filter(
+			workers,
+			func(h *hosts.Host) bool { return h.Node != nil && placement.Selects(wanted, h.Node) },
+		)
 		if others := xslices.Without(selected, (*hosts.Host).IsControlPlane); len(others) > 0 {
 			selected = others
 		} else if len(selected) == 0 {
@@ -139,7 +142,8 @@ var isReconfigured = snapshot.DeriveBy(func(s *snapshot.Snapshot, m *machine) bo
 	was, is := kube.ENIConfigs.Follow(s.Before, configOf(s.Before, before)), kube.ENIConfigs.Follow(s, configOf(s, m))
 	none := &kube.ENIConfig{}
 	// One that a change takes away is for eni-config-missing to flag.
-	return is.Gap() == nil && (was.Or(none).Subnet != is.Or(none).Subnet || !slices.Equal(was.Or(none).Groups, is.Or(none).Groups))
+	return is.Gap() == nil &&
+		(was.Or(none).Subnet != is.Or(none).Subnet || !slices.Equal(was.Or(none).Groups, is.Or(none).Groups))
 })
 
 // onFargate takes nil with a gap.

@@ -242,8 +242,13 @@ func fromOutsideCluster(s *snapshot.Snapshot, t Target, service *kube.Service, f
 		r.steps = slices.Concat([]Step{passing("Service", shown)}, r.steps)
 		return r
 	case service.Type != "ClusterIP":
-		return endsAt(lacking("Service",
-			fact.Need("the address at which Service "+service.Key()+" is called from outside", "ask about a node and its node port")))
+		return endsAt(lacking(
+			"Service",
+			fact.Need(
+				"the address at which Service "+service.Key()+" is called from outside",
+				"ask about a node and its node port",
+			),
+		))
 	case from.machine != nil && kube.Nodes.Incomplete(s) != nil:
 		return endsAt(lacking("Service", kube.Nodes.Incomplete(s)))
 	}

@@ -128,7 +128,10 @@ func (c *connection) onInternet(d *datagram) bool {
 
 func (c *connection) crossTransit(from *aws.Subnet, d *datagram) bool {
 	inZone := func(a *aws.TransitVPCAttachment, zone string) *aws.Subnet {
-		subnet, _ := xslices.Find(c.subnets, func(s *aws.Subnet) bool { return slices.Contains(a.Subnets, s.ID) && s.Zone == zone })
+		subnet, _ := xslices.Find(
+			c.subnets,
+			func(s *aws.Subnet) bool { return slices.Contains(a.Subnets, s.ID) && s.Zone == zone },
+		)
 		return subnet
 	}
 	entry := c.attachments[from.VPC]
@@ -166,7 +169,8 @@ func (c *connection) crossTransit(from *aws.Subnet, d *datagram) bool {
 
 // admits applies a host's groups. peer is nil where rules cannot name its groups.
 func (c *connection) admits(own, peer *host, inbound bool, address netip.Addr) bool {
-	return own.subnet == nil || c.groupsPass(own.class(), &Class{Groups: groupsOf(peer)}, inbound, address, inet.Port(inet.TCP, 443))
+	return own.subnet == nil ||
+		c.groupsPass(own.class(), &Class{Groups: groupsOf(peer)}, inbound, address, inet.Port(inet.TCP, 443))
 }
 
 func groupsOf(h *host) []string {

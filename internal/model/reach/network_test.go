@@ -80,12 +80,19 @@ func newNetwork(random *rand.Rand) *network {
 
 // addVPC makes subnets 0 and 1 public, and puts the NAT gateway in the first.
 func (n *network) addVPC(v int) {
-	named := func(format string, i int) aws.Resource { return aws.Resource{ID: fmt.Sprintf(format, v, i), VPC: vpcID(v)} }
+	named := func(format string, i int) aws.Resource {
+		return aws.Resource{ID: fmt.Sprintf(format, v, i), VPC: vpcID(v)}
+	}
 	endpoint := &aws.VPCEndpoint{Resource: named("vpce-%d%d", 0), Service: "s3", Gateway: true, Working: true}
 	for i := range 4 {
 		at := func(last byte) netip.Addr { return netip.AddrFrom4([4]byte{10, byte(v), byte(i), last}) }
 		subnet := &aws.Subnet{
-			Resource: named("subnet-%d%d", i), Zone: fmt.Sprint("zone-", i%2), Ranges: []netip.Prefix{netip.PrefixFrom(at(0), 24)},
+			Resource: named(
+				"subnet-%d%d",
+				i,
+			),
+			Zone:   fmt.Sprint("zone-", i%2),
+			Ranges: []netip.Prefix{netip.PrefixFrom(at(0), 24)},
 		}
 		own := []string{subnet.ID}
 		table := &aws.RouteTable{Resource: named("rtb-%d%d", i), Subnets: own, Routes: n.routesOf(v, i < 2)}
@@ -151,7 +158,9 @@ func (n *network) routesOf(v int, isPublic bool) []aws.Route {
 }
 
 func (n *network) someRange() netip.Prefix {
-	h := netip.AddrFrom4([4]byte{pick[byte](n.layout, 10, 10, 3), byte(n.IntN(vpcCount)), byte(n.IntN(4)), pick[byte](n.layout, 5, 9)})
+	h := netip.AddrFrom4(
+		[4]byte{pick[byte](n.layout, 10, 10, 3), byte(n.IntN(vpcCount)), byte(n.IntN(4)), pick[byte](n.layout, 5, 9)},
+	)
 	return netip.PrefixFrom(h, pick(n.layout, 8, 16, 24, 32)).Masked()
 }
 
@@ -172,7 +181,11 @@ func (n *network) aclEntries() []aws.ACLEntry {
 		// The last span holds some ports of a NAT gateway, and none of Linux.
 		span := pick(n.layout, [2]int32{443, 443}, [2]int32{1024, 65535}, [2]int32{1024, 20000})
 		denied := inet.Ports{Protocol: inet.TCP, From: span[0], To: span[1]}
-		entries = slices.Insert(entries, 0, aws.ACLEntry{Ports: denied, Number: 10, Range: pick(n.layout, n.someRange(), everywhere[0])})
+		entries = slices.Insert(
+			entries,
+			0,
+			aws.ACLEntry{Ports: denied, Number: 10, Range: pick(n.layout, n.someRange(), everywhere[0])},
+		)
 	}
 	return entries
 }

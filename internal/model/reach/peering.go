@@ -47,8 +47,10 @@ func (p *packet) peering(id string, at *aws.Subnet, l leg) arrival {
 
 // beyond is the gap for a network that was not read.
 func beyond(network string) *fact.Gap {
-	return fact.Need("what becomes of the traffic in "+network,
-		"if that is a VPC of this account and region, add its subnets, route tables, network ACLs, security groups and interfaces")
+	return fact.Need(
+		"what becomes of the traffic in "+network,
+		"if that is a VPC of this account and region, add its subnets, route tables, network ACLs, security groups and interfaces",
+	)
 }
 
 // Link returns the id of a peering or a transit gateway that joins two VPCs, or "".

@@ -304,8 +304,14 @@ func TestAgreesWithEveryPacket(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v", layouts, layouts*flowsEach, outcomes[false], outcomes[true],
-		gates)
+	t.Logf(
+		"%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v",
+		layouts,
+		layouts*flowsEach,
+		outcomes[false],
+		outcomes[true],
+		gates,
+	)
 	for _, f := range []outcome{allowed, refused, diverted, mixed} {
 		if min(outcomes[false][f], outcomes[true][f]) < fewest {
 			t.Errorf("too few flows are %s", f)
