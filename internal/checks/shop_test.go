@@ -40,7 +40,7 @@ func newShop(batchLag int) *shop {
 	c.addBatchGroup(serverMinor - batchLag)
 	Wire(c.Cluster)
 	c.SetRules("eks-cluster-sg-prod", Permit("tcp", 443, 443, "nodes"), Permit("-1", 0, 0, "eks-cluster-sg-prod"))
-	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", PodPort, PodPort, "eks-cluster-sg-prod"),
+	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), ToKubelets, Permit("tcp", PodPort, PodPort, "eks-cluster-sg-prod"),
 		Permit("tcp", 8000, 9000, "nlb"), Permit("tcp", PodPort, PodPort, "alb"))
 	for _, instance := range c.Instances {
 		instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // sarifReader returns a function that validates a report against OASIS's schema, and reads it back with another's library.
@@ -82,8 +84,10 @@ func TestSARIFOfEachIncidentHasWhatGitHubRequires(t *testing.T) {
 		}
 		for i, f := range r.Findings {
 			result := run.Results[i]
+			// What a plan says comes before what is there, since that is the file under review.
+			first, _ := xslices.Find(f.Evidence, func(e check.Evidence) bool { return strings.HasPrefix(e.Source, "plan.json") })
 			if !rules[*result.RuleID] || result.PartialFingerprints["primaryLocationLineHash"] != f.ID+":1" ||
-				!strings.HasPrefix(f.Evidence[0].Source, strings.TrimSuffix(placeOf(result), ":1")) {
+				!strings.HasPrefix(cmp.Or(first.Source, f.Evidence[0].Source), strings.TrimSuffix(placeOf(result), ":1")) {
 				t.Errorf("%s, first seen at %s, is at %s with %v", f.Check, f.Evidence[0].Source, placeOf(result),
 					result.PartialFingerprints)
 			}

@@ -259,7 +259,7 @@ func RuleInState(port int, peers ...string) Object {
 // UpgradesModule adds the plan that takes terraform-aws-modules/eks from 18 to 19 and changes nothing else in its call.
 func UpgradesModule(c *Cluster) {
 	webhook := RuleInState(9443, "eks-cluster-sg-prod")
-	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", 9443, 9443, "eks-cluster-sg-prod"))
+	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", 9443, 9443, "eks-cluster-sg-prod"), ToKubelets)
 	Plan{Calls: map[string]Call{"module.eks": EKSModule(19, Object{"cluster_name": c.Name})}, Changes: []Change{
 		Updates("module.eks.aws_eks_cluster.this[0]", ClusterInState(nil),
 			ClusterInState(Object{"endpoint_public_access": false})),

@@ -73,6 +73,9 @@ func Permit(protocol string, from, to int32, peer string) ec2.IpPermission {
 	return rule
 }
 
+// ToKubelets is the rule that admits the control plane of EKS to them.
+var ToKubelets = Permit("tcp", 10250, 10250, "eks-cluster-sg-prod")
+
 // SetRules gives the named group these inbound rules and lets everything out. It adds the group if there is none.
 func (c *Cluster) SetRules(name string, inbound ...ec2.IpPermission) *ec2.SecurityGroup {
 	i := slices.IndexFunc(c.Groups, func(g *ec2.SecurityGroup) bool { return *g.GroupName == name })

@@ -59,7 +59,7 @@ func TestWhyOnOtherAddresses(t *testing.T) {
 	}{
 		{"10.0.1.222:5432", nil, "address warning"},
 		{"10.0.1.222:7001", edits{Without("aws/interfaces.json")}, "other workloads unknown"},
-		{"10.0.1.10:9100", edits{admitting("nodes")}, "other workloads warning"},
+		{"10.0.1.10:9100", edits{admitting("nodes", ToKubelets, Permit("udp", 53, 53, "nodes"), Permit("tcp", PodPort, PodPort, "nodes"))}, "other workloads warning"},
 		{"999.0.1.10:5432", nil, ""},
 		{"010.0.1.10:5432", nil, ""},
 	} {

@@ -11,7 +11,7 @@ import (
 const office = "10.60.0.0/16"
 
 func admitsOffice(c *Cluster) {
-	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", 9100, 9100, office), Permit("icmp", 3, 4, office))
+	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), ToKubelets, Permit("tcp", 9100, 9100, office), Permit("icmp", 3, 4, office))
 }
 
 func ruleWith(changed Object) Object {

@@ -427,9 +427,11 @@ var failureScenarios = []scenario{
 		Want:  check.Failed, Says: []string{`"warning"`, "Failed build model"},
 	},
 	{
-		Name:  "the controller has stopped failing",
-		Build: Healthy(withBalancerController, withALB(), ingressEvent("FailedBuildModel", "Failed build model", 25*time.Minute)),
-		Want:  check.Passed,
+		Name: "the controller has stopped failing",
+		Build: Healthy(withBalancerController, withALB(), ingressEvent("FailedBuildModel", "Failed build model", 25*time.Minute),
+			// The events' own file tells the time, whichever others are withheld.
+			func(c *Stateful) { c.AddEvent("Pod", c.Pods[0], "FailedMount", "failed to sync configmap cache") }),
+		Want: check.Passed,
 	},
 	{
 		Name: "no target is healthy", Build: Healthy(targetsTimeOut),

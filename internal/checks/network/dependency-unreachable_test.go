@@ -39,7 +39,7 @@ func databaseClient(replicas int32) change {
 var dependencyScenarios = []scenario{
 	{
 		Name:    "the database admits another group",
-		Build:   wired(HasDatabase, callsDatabase, databaseClosed),
+		Build:   wired(HasDatabase, callsDatabase, databaseClosed, noOtherCallees),
 		Want:    check.Failed,
 		Says:    []string{"deployment/shop/web", DatabaseHost, "DATABASE_URL", "FromPort=5432", "GroupId=" + ID("sg", "nodes")},
 		SaysNot: []string{"hunter2", `"pod/shop/`},

@@ -74,7 +74,9 @@ var installed = snapshot.Derive(func(s *snapshot.Snapshot) (all []*enforcer) {
 	}
 	gap := kube.DaemonSets.In(s, "kube-system").Gap()
 	if gap != nil && !slices.ContainsFunc(all, func(e *enforcer) bool { return e.isPresent }) {
-		all = append(all, plain(kube.OtherCNI, fact.Unknown[bool](gap)))
+		unseen := plain(kube.OtherCNI, fact.Unknown[bool](gap))
+		unseen.isStrict = unseen.runs // it may close even the pods that no policy selects
+		all = append(all, unseen)
 	}
 	return all
 })

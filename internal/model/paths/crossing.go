@@ -46,11 +46,12 @@ func cross(s *snapshot.Snapshot, from, to *End, port inet.Ports) crossing {
 	asNode := func() crossing { return send(s, from, from.machine.class, to, port) }
 	switch {
 	case masquerades.Is(true):
-		shown := "the pod takes its node's address"
+		shown := fact.Shows(SourceNAT+" of "+settings.decidedBy, "the pod takes its node's address", settings.from)
 		if class, ok := from.machine.class.Get(); ok {
-			shown += ", " + (&End{peer: peerOf("", class)}).addressText() + ", in " + class.Subnet.ID
+			shown.Value += ", " + addressesIn(peerOf("", class)) + ", in " + class.Subnet.ID
+			shown = shown.About(class.Subnet.Subject())
 		}
-		return asNode().after(passing(SourceNAT, fact.Shows(SourceNAT+" of "+settings.decidedBy, shown, settings.from)))
+		return asNode().after(passing(SourceNAT, shown))
 	case masquerades.Is(false) && (staysInVPC(s, from, to) || settings.decidedBy == ""):
 		return asItself()
 	case masquerades.Is(false):
@@ -153,7 +154,7 @@ func send(s *snapshot.Snapshot, from *End, as fact.Fact[*reach.Class], to *End, 
 	if answer.Seen == nil {
 		return way
 	}
-	way.seen = (&End{peer: peerOf("", answer.Seen)}).addressText()
+	way.seen = addressesIn(peerOf("", answer.Seen))
 	switch isOwn := source == from.class.Or(nil); {
 	case answer.Seen.Subnet == nil && len(answer.Seen.Addresses) == 0 && answer.Seen != source:
 		way.seen = "a public address of the " + answer.Seen.Name

@@ -114,14 +114,16 @@ func (e *End) choiceGap(other *End) *fact.Gap {
 	return other.choice.gap
 }
 
-func (e *End) addressText() string {
+func (e *End) addressText() string { return addressesIn(e.peer) }
+
+func addressesIn(peer netpolicy.Peer) string {
 	switch {
-	case e.peer.IsInternet:
+	case peer.IsInternet:
 		return "any public address"
-	case len(e.peer.Addresses) == 0:
+	case len(peer.Addresses) == 0:
 		return "an address that it has yet to get"
 	}
-	return prose.Or(xslices.Map(e.peer.Addresses, func(r netip.Prefix) string {
+	return prose.Or(xslices.Map(peer.Addresses, func(r netip.Prefix) string {
 		if r.IsSingleIP() {
 			return r.Addr().String()
 		}
