@@ -205,7 +205,11 @@ var hasTunnel = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 				continue
 			}
 			_, isSet := c.Flags["egress-selector-config-file"]
-			if isSelected = fact.Map(c.HasPathSettings.Fact(pod.From), func(bool) bool { return isSet }); !isSelected.Is(true) {
+			isSelected = fact.Map(c.HasPathSettings.Fact(pod.From), func(bool) bool { return isSet })
+			if !isSet && c.HidesFlag("egress-selector-config-file") {
+				isSelected = fact.Unknown[bool](kube.Pods.Need("the API servers' flags that come from a variable"))
+			}
+			if !isSelected.Is(true) {
 				return fact.And(hasAgent, isSelected)
 			}
 		}

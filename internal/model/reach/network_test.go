@@ -44,6 +44,8 @@ var (
 	s3Address = netip.MustParseAddr("52.216.0.9")
 )
 
+func addressOf(a, b, c, d int) netip.Addr { return netip.MustParseAddr(fmt.Sprintf("%d.%d.%d.%d", a, b, c, d)) }
+
 func vpcID(v int) string { return fmt.Sprint("vpc-", v) }
 
 func vpcRange(v int) netip.Prefix { return netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", v)) }
@@ -85,7 +87,7 @@ func (n *network) addVPC(v int) {
 	}
 	endpoint := &aws.VPCEndpoint{Resource: named("vpce-%d%d", 0), Service: "s3", Gateway: true, Working: true}
 	for i := range 4 {
-		at := func(last byte) netip.Addr { return netip.AddrFrom4([4]byte{10, byte(v), byte(i), last}) }
+		at := func(last int) netip.Addr { return addressOf(10, v, i, last) }
 		subnet := &aws.Subnet{
 			Resource: named(
 				"subnet-%d%d",
@@ -109,16 +111,16 @@ func (n *network) addVPC(v int) {
 		n.keep(aws.NetworkACLs, n.acls[subnet.ID])
 		h := &host{subnet: subnet, address: at(9), groups: []string{group.ID}}
 		if n.IntN(3) > 0 {
-			h.public = netip.AddrFrom4([4]byte{3, byte(v), byte(i), 9})
+			h.public = addressOf(3, v, i, 9)
 		}
 		n.hosts = append(n.hosts, h)
 	}
 	nat := &aws.NATGateway{
 		Resource: named("nat-%d%d", 0), Subnet: named("subnet-%d%d", 0).ID, Gone: !n.usually(), Private: !n.usually(),
-		PrivateAddress: snapshot.Keep(netip.AddrFrom4([4]byte{10, byte(v), 0, 5})),
+		PrivateAddress: snapshot.Keep(addressOf(10, v, 0, 5)),
 	}
 	if !nat.Private {
-		nat.PublicAddresses = []netip.Addr{netip.AddrFrom4([4]byte{3, byte(v), 0, 5})}
+		nat.PublicAddresses = []netip.Addr{addressOf(3, v, 0, 5)}
 	}
 	n.nats[nat.ID] = nat
 	n.keep(aws.NATGateways, nat)
@@ -158,9 +160,7 @@ func (n *network) routesOf(v int, isPublic bool) []aws.Route {
 }
 
 func (n *network) someRange() netip.Prefix {
-	h := netip.AddrFrom4(
-		[4]byte{pick[byte](n.layout, 10, 10, 3), byte(n.IntN(vpcCount)), byte(n.IntN(4)), pick[byte](n.layout, 5, 9)},
-	)
+	h := addressOf(pick(n.layout, 10, 10, 3), n.IntN(vpcCount), n.IntN(4), pick(n.layout, 5, 9))
 	return netip.PrefixFrom(h, pick(n.layout, 8, 16, 24, 32)).Masked()
 }
 

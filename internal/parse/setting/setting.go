@@ -79,8 +79,8 @@ func Arguments(words []string) Value {
 		if name, value, isPair := strings.Cut(word, "="); isPair && isFlag(name) {
 			flag, word = name, value
 		}
-		if i > 0 && isFlag(words[i-1]) && (flag == "" || IsSecret(words[i-1])) {
-			flag = words[i-1]
+		if previous := words[max(i-1, 0)]; i > 0 && isFlag(previous) && (flag == "" || IsSecret(previous)) {
+			flag = previous
 		}
 		if port := parsePort(word); port != 0 {
 			s.notePort(flag, port)

@@ -106,7 +106,7 @@ func TestVariables(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	for words, want := range map[string]string{
+	for words, want := range map[string]string{ //nolint:gosec // Made-up passwords.
 		"--search=https://a.b.svc:9200|--cache|<CACHE>":                                       "https://a.b.svc:9200 <CACHE>",
 		"--db-port=5433|--db-host=<DB>|--port=80":                                             "<DB>:5433",
 		"psql|-h|<DB>|-p|5433|-U|<CACHE>":                                                     "<DB>:5433",
