@@ -101,7 +101,7 @@ func (w *walk) dialledPath(holder paths.Holder, to netip.AddrPort, onlyWarns boo
 	var ofCallers, ofOthers []*paths.Path
 	for _, workload := range dependencies.Workloads(s) {
 		from := paths.OfPods(s, workload.Pods)
-		answer := paths.Ask(s, from, paths.To(s, t))
+		answer := paths.Faults(s, from, paths.To(s, t))
 		if dependency, ok := xslices.Find(workload.All, leadsTo(s, from, to)); ok {
 			callers.Facts.Add(dependency.Setting)
 			callers.addGap(answer.Allowed.Gap())

@@ -10,6 +10,7 @@ import (
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -460,6 +461,12 @@ func TestReach(t *testing.T) {
 				if !strings.Contains(string(text), want) {
 					t.Errorf("%q is not in %s", want, text)
 				}
+			}
+			q, _ := AskReach(tc.from, tc.to, "", "")
+			s := clusters[0].After
+			from, to, _ := q.endsIn(s)
+			if brief := resultOf(paths.Faults(s, paths.From(s, from), paths.To(s, to)).Allowed); brief != r.Answer {
+				t.Errorf("a check would take it for %s", brief)
 			}
 			if len(r.Remedy.Edits()) == 0 {
 				return

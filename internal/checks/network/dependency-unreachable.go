@@ -76,7 +76,8 @@ func judgeDependant(s *snapshot.Snapshot, w *dependencies.Workload) check.Verdic
 	var from []*paths.End
 	for _, d := range w.All {
 		host, gap := d.FarEnd(s).Unpack()
-		if verdict.Add(check.Unknown(gap)); !paths.IsDataService(host) {
+		verdict.Add(check.Unknown(gap))
+		if !paths.IsDataService(host) {
 			continue
 		}
 		if from == nil {
@@ -88,7 +89,7 @@ func judgeDependant(s *snapshot.Snapshot, w *dependencies.Workload) check.Verdic
 			to.Port = d.ServicePort()
 			examples.Add(fact.Shows("host behind Service "+d.Service.Key(), host, d.Service.From).About(d.Service.Subject()))
 		}
-		verdict.Add(refusal.JudgePaths(s, paths.Ask(s, from, paths.To(s, to)), check.Fault{
+		verdict.Add(refusal.JudgePaths(s, paths.Faults(s, from, paths.To(s, to)), check.Fault{
 			Cause: productOf(host), Subjects: subject.List(w.Subject), Examples: examples,
 			Summary: "These workloads cannot connect to the " + productOf(host) + " that their settings name.",
 		}))

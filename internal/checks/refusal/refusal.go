@@ -44,7 +44,7 @@ func Explain(s *snapshot.Snapshot, answer reach.Answer, fault check.Fault) check
 // JudgePaths has a fault for each path that is refused. Its subjects are the fault's own, and the members that take the path.
 func JudgePaths(s *snapshot.Snapshot, answer paths.Answer, fault check.Fault) (verdict check.Verdict) {
 	if len(answer.Paths) == 0 {
-		return check.Unknown(answer.Allowed.Gap())
+		return check.OK().Unless(answer.Allowed.Gap())
 	}
 	for _, path := range answer.Paths {
 		if path.Allowed.Is(false) {

@@ -25,6 +25,14 @@ type holder struct {
 	vacancy *Step
 }
 
+// holderIn is remembered, since why asks about one address for every workload.
+var holderIn = snapshot.DeriveBy(func(s *snapshot.Snapshot, at addressInVPC) holder { return holderOf(s, at.address, at.vpc) })
+
+type addressInVPC struct {
+	address netip.Addr
+	vpc     string
+}
+
 func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
 	if t.Port == 0 {
 		return always(endsAt(lacking("name", noPort(t))))
@@ -42,7 +50,7 @@ func toAddress(s *snapshot.Snapshot, t Target, address netip.Addr) resolver {
 		if home := from.home(); home != nil {
 			vpc = home.VPC
 		}
-		found := holderOf(s, address, vpc)
+		found := holderIn(s, addressInVPC{address, vpc})
 		if found.vacancy != nil {
 			return endsAt(*found.vacancy)
 		}

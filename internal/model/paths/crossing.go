@@ -40,7 +40,7 @@ func cross(s *snapshot.Snapshot, from, to *End, port inet.Ports) crossing {
 	case from.peer.Pod == nil:
 		return send(s, from, from.class, to, port)
 	}
-	settings := settingsOn(s, from.machine)
+	settings := from.machine.settings
 	masquerades := isMasqueraded(s, from, to, settings)
 	asItself := func() crossing { return send(s, from, from.class, to, port) }
 	asNode := func() crossing { return send(s, from, from.machine.class, to, port) }
@@ -119,7 +119,7 @@ func isMasqueraded(s *snapshot.Snapshot, from, to *End, settings *podSettings) f
 		return fact.Of(false)
 	}
 	mayUseNode := fact.Of(true)
-	if from.hasOwnGroups {
+	if from.place.hasOwnGroups {
 		mayUseNode = fact.Not(settings.isStrict)
 	}
 	return fact.And(mayUseNode, settings.masquerades, fact.Not(isWithin(settings.kept, to.peerFor().Addresses)))

@@ -24,8 +24,9 @@ type End struct {
 	class fact.Fact[*reach.Class]
 	// machine is the node that it is or runs on, or nil.
 	machine *machine
-	// hasOwnGroups is set for a pod with an interface of its own, and isStrict if all its traffic leaves by that.
-	hasOwnGroups, isStrict bool
+	// place is zero unless it is a pod. isStrict is set if that has an interface of its own, by which all its traffic leaves.
+	place    podPlace
+	isStrict bool
 	// choice is shared by ends of which only one will come about, such as the places that a new pod may get. Otherwise it is nil.
 	choice *choice
 	// fault is the step that refuses for the end's own state, or nil.
@@ -152,7 +153,7 @@ func (e *End) step(name string) Step {
 			where, refs = where+", with "+prose.List(class.Groups), append(refs, aws.SecurityGroups.Refs(class.Groups...)...)
 		}
 	}
-	if e.hasOwnGroups {
+	if e.place.hasOwnGroups {
 		where += " of its own"
 	}
 	return passing(name, fact.Shows(e.peer.Name, where, e.from).About(refs...))

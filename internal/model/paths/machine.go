@@ -23,7 +23,14 @@ import (
 type machine struct {
 	*hosts.Host
 	class fact.Fact[*reach.Class]
-	key   placeKey
+	// The rest is asked for once for each of its pods.
+	key      placeKey
+	settings *podSettings
+	isHybrid bool
+}
+
+func newMachine(s *snapshot.Snapshot, h *hosts.Host, class fact.Fact[*reach.Class]) *machine {
+	return &machine{h, class, keyOf(s, class), settingsOn(s, h), h.IsHybrid()}
 }
 
 // A placeKey is the same for interfaces that all of AWS's gates treat alike.
@@ -63,7 +70,7 @@ func (m *machine) nodeName() string {
 }
 
 var machinesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, h *hosts.Host) (all []*machine) {
-	add := func(class fact.Fact[*reach.Class]) { all = append(all, &machine{h, class, keyOf(s, class)}) }
+	add := func(class fact.Fact[*reach.Class]) { all = append(all, newMachine(s, h, class)) }
 	if h.IsHybrid() {
 		add(fact.Unknown[*reach.Class](fact.Need("the network of the hybrid nodes", "see its routes and firewalls")))
 		return all
@@ -118,7 +125,7 @@ var machineNamed = snapshot.DeriveBy(func(s *snapshot.Snapshot, node string) *ma
 		return machinesOf(s, h)[0]
 	}
 	h, class := hosts.Unread(s, kube.Nodes.Ref(node)), fact.Unknown[*reach.Class](kube.Nodes.GapFor(s, node))
-	return &machine{h, class, keyOf(s, class)}
+	return newMachine(s, h, class)
 })
 
 // OfHosts returns the ends of some machines, as their first interfaces.

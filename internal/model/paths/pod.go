@@ -24,52 +24,64 @@ type placing struct {
 	hasOwnGroups bool
 }
 
+// A podPlace is the same for pods that all of AWS's gates treat alike, whichever address they leave with.
+type podPlace struct {
+	own, machine placeKey
+	settings     *podSettings
+	hasOwnGroups bool
+}
+
 // OfPods returns the ends of some pods. One that has no address yet has an End for each place that it may get.
 func OfPods(s *snapshot.Snapshot, pods []*kube.Pod) []*End {
 	type key struct {
-		own, machine placeKey
-		settings     *podSettings
-		policies     netpolicy.Key
-		hasOwnGroups bool
-		choice       *choice
+		place    podPlace
+		policies netpolicy.Key
+		choice   *choice
 	}
 	var classes sorter[key]
 	// Replicas that wait have the same places to choose from.
 	choices := map[subject.Ref]*choice{}
 	for _, pod := range pods {
-		places, ref := placesOf(s, pod), pod.Subject()
-		if _, isRead := kube.Pods.Find(s, pod.Key()); !isRead {
-			ref = pod.Lasting()
-		}
+		places, ref := placesOf(s, pod), subjectOf(s, pod)
 		var open *choice
 		if len(places) > 1 {
 			open = cmp.Or(choices[pod.Lasting()], &choice{whereItRuns})
 			choices[pod.Lasting()] = open
 		}
 		for _, at := range places {
-			peer, settings := at.peer(pod, ref), settingsOn(s, at.machine)
-			classes.add(key{keyOf(s, at.class), at.machine.key, settings, netpolicy.KeyOf(s, peer), at.hasOwnGroups, open},
-				member{ref, pod.Node}, func() *End {
-					return &End{
-						peer: peer, from: pod.From, class: at.class, machine: at.machine, choice: open,
-						hasOwnGroups: at.hasOwnGroups, isStrict: at.hasOwnGroups && !settings.isStrict.Is(false),
-					}
-				})
+			peer, place := at.peer(pod), podPlace{keyOf(s, at.class), at.machine.key, at.machine.settings, at.hasOwnGroups}
+			classes.add(key{place, netpolicy.KeyOf(s, peer), open}, member{ref, pod.Node}, func() *End {
+				peer.Name = "pod " + pod.Key()
+				if ref != pod.Subject() {
+					peer.Name = "the next pod of " + ref.String()
+				}
+				return &End{
+					peer: peer, from: pod.From, class: at.class, machine: at.machine, place: place, choice: open,
+					isStrict: at.hasOwnGroups && !place.settings.isStrict.Is(false),
+				}
+			})
 		}
 	}
 	return classes.ends
 }
 
+// subjectOf names the workload for a pod that is only made from its template.
+func subjectOf(s *snapshot.Snapshot, pod *kube.Pod) subject.Ref {
+	if pod.Node == "" {
+		if _, isRead := kube.Pods.Find(s, pod.Key()); !isRead {
+			return pod.Lasting()
+		}
+	}
+	return subject.Ref{Type: kube.Pods.Spec().Subject, Namespace: pod.Namespace, Name: pod.Name}
+}
+
 var whereItRuns = fact.Need("where a pod that has no node yet will run, since only some places are refused",
 	"ask again once it runs, or ask about the node group")
 
-func (at placing) peer(pod *kube.Pod, ref subject.Ref) netpolicy.Peer {
-	peer := netpolicy.Peer{Name: "pod " + pod.Key(), Addresses: asPrefixes(pod.IPs)}
-	if ref != pod.Subject() {
-		peer.Name = "the next pod of " + ref.String()
-	}
+func (at placing) peer(pod *kube.Pod) netpolicy.Peer {
+	peer := netpolicy.Peer{Addresses: asPrefixes(pod.IPs)}
 	if class, ok := at.class.Get(); ok && (len(pod.IPs) == 0 || len(class.Addresses) == 0) {
-		peer = peerOf(peer.Name, class)
+		peer = peerOf("", class)
 	}
 	if pod.HostNetwork {
 		peer.Node = cmp.Or(pod.Node, at.machine.nodeName())
@@ -84,7 +96,7 @@ func placesOf(s *snapshot.Snapshot, pod *kube.Pod) []placing {
 		return nextPlaces(s, pod)
 	}
 	m := machineNamed(s, pod.Node)
-	if pod.HostNetwork || len(pod.IPs) == 0 || m.IsHybrid() || isReconfigured(s, m) {
+	if pod.HostNetwork || len(pod.IPs) == 0 || m.isHybrid || (s.Before != nil && isReconfigured(s, m)) {
 		return []placing{nextOn(s, pod, m)}
 	}
 	at := presentPlace(s, pod, m)
@@ -112,7 +124,8 @@ func presentPlace(s *snapshot.Snapshot, pod *kube.Pod, m *machine) placing {
 		return at
 	}
 	class := podClass(subnet, nil, pod.From)
-	class.Addresses = slices.SortedFunc(slices.Values(pod.IPs), netip.Addr.Compare)
+	class.Addresses = slices.Clone(pod.IPs)
+	slices.SortFunc(class.Addresses, netip.Addr.Compare)
 	// Without its interface the groups stay unknown, and the other gates can still refuse.
 	if eni, ok := aws.InterfaceByID(s, pod.BranchInterface); ok {
 		class.Groups = eni.Groups

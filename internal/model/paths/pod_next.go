@@ -44,7 +44,7 @@ func nextPlaces(s *snapshot.Snapshot, pod *kube.Pod) []placing {
 
 func nowhere(s *snapshot.Snapshot, pod *kube.Pod, gap *fact.Gap) placing {
 	class := fact.Unknown[*reach.Class](gap)
-	return placing{machine: &machine{hosts.Unread(s, pod.Subject()), class, keyOf(s, class)}, class: class}
+	return placing{machine: newMachine(s, hosts.Unread(s, pod.Subject()), class), class: class}
 }
 
 // A likeness is the same for machines that give a pod the same place.
@@ -72,7 +72,7 @@ func candidates(s *snapshot.Snapshot, wanted kube.Placement) []*machine {
 		isSeen := map[likeness]bool{}
 		machines := xslices.FlatMap(selected, func(h *hosts.Host) []*machine { return machinesOf(s, h) })
 		return xslices.Filter(machines, func(m *machine) bool {
-			key := likeness{m.key, settingsOn(s, m), configOf(s, m).Or("")}
+			key := likeness{m.key, m.settings, configOf(s, m).Or("")}
 			isFirst := !isSeen[key]
 			isSeen[key] = true
 			return isFirst
@@ -84,7 +84,7 @@ func candidates(s *snapshot.Snapshot, wanted kube.Placement) []*machine {
 
 // nextOn returns the place that a new pod gets on a machine.
 func nextOn(s *snapshot.Snapshot, pod *kube.Pod, m *machine) placing {
-	at, settings := placing{machine: m, class: m.class}, settingsOn(s, m)
+	at, settings := placing{machine: m, class: m.class}, m.settings
 	own, isPlaced := m.class.Get()
 	switch {
 	case pod.HostNetwork || !isPlaced:
@@ -117,7 +117,7 @@ func nextOn(s *snapshot.Snapshot, pod *kube.Pod, m *machine) placing {
 
 // configOf returns the name of a machine's ENIConfig. It is absent without custom networking.
 func configOf(s *snapshot.Snapshot, m *machine) fact.Fact[string] {
-	cni := settingsOn(s, m).cni
+	cni := m.settings.cni
 	class, isPlaced := m.class.Get()
 	switch {
 	case !cni.CustomNetworking || !isPlaced:
@@ -136,7 +136,7 @@ var isReconfigured = snapshot.DeriveBy(func(s *snapshot.Snapshot, m *machine) bo
 		return false
 	}
 	before := machineNamed(s.Before, m.Node.Name)
-	if settingsOn(s, m).gap != nil || settingsOn(s.Before, before).gap != nil {
+	if m.settings.gap != nil || before.settings.gap != nil {
 		return false
 	}
 	was, is := kube.ENIConfigs.Follow(s.Before, configOf(s.Before, before)), kube.ENIConfigs.Follow(s, configOf(s, m))
@@ -156,7 +156,7 @@ func onFargate(s *snapshot.Snapshot, pod *kube.Pod, profile *aws.FargateProfile,
 		class := fact.Map(aws.Subnets.Require(s, id), func(subnet *aws.Subnet) *reach.Class {
 			return podClass(subnet, xslices.Remove([]string{eks.SecurityGroup}, ""), profile.From)
 		})
-		m := &machine{&hosts.Host{Subject: pod.Subject(), Compute: hosts.Fargate, Next: true}, class, keyOf(s, class)}
+		m := newMachine(s, &hosts.Host{Subject: pod.Subject(), Compute: hosts.Fargate, Next: true}, class)
 		all = append(all, nextOn(s, pod, m))
 	}
 	return all
@@ -164,7 +164,7 @@ func onFargate(s *snapshot.Snapshot, pod *kube.Pod, profile *aws.FargateProfile,
 
 // withOwnGroups gives a new pod the groups of the SecurityGroupPolicies that select it. It reports false if none does.
 func withOwnGroups(s *snapshot.Snapshot, pod *kube.Pod, m *machine, class *reach.Class) (placing, bool) {
-	if !settingsOn(s, m).givesOwnGroups {
+	if !m.settings.givesOwnGroups {
 		return placing{}, false
 	}
 	policies, gap := kube.SecurityGroupPolicies.In(s, pod.Namespace).Unpack()

@@ -34,20 +34,20 @@ type podSettings struct {
 
 var ofFargate = &podSettings{givesOwnGroups: true, masquerades: fact.Of(false)}
 
-var settingsOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, m *machine) *podSettings {
+func settingsOn(s *snapshot.Snapshot, h *hosts.Host) *podSettings {
 	switch {
-	case m.Compute == hosts.Fargate:
+	case h.Compute == hosts.Fargate:
 		return ofFargate
-	case m.Compute == hosts.AutoMode:
-		node := cmp.Or(m.Node, &kube.Node{Meta: kube.Meta{Labels: map[string]string{"karpenter.sh/nodepool": m.Group}}})
+	case h.Compute == hosts.AutoMode:
+		node := cmp.Or(h.Node, &kube.Node{Meta: kube.Meta{Labels: map[string]string{"karpenter.sh/nodepool": h.Group}}})
 		return ofAutoMode(s, kube.AutoClassOf(s, node).Or(nil))
-	case m.Node != nil && m.Node.IsWindows() && controllers.IsEKS(s).Is(true):
+	case h.Node != nil && h.Node.IsWindows() && controllers.IsEKS(s).Is(true):
 		return ofWindows
-	case m.Node != nil:
-		return ofPlugin(s, podnet.On(s, m.Node).Or(nil))
+	case h.Node != nil:
+		return ofPlugin(s, podnet.On(s, h.Node).Or(nil))
 	}
 	return ofPlugin(s, podnet.Main(s).Or(nil))
-})
+}
 
 var ofWindows = &podSettings{masquerades: fact.Unknown[bool](
 	fact.Need("the source NAT of the Windows nodes", "see ExcludedSnatCIDRs in their user data"))}

@@ -44,7 +44,9 @@ var (
 	s3Address = netip.MustParseAddr("52.216.0.9")
 )
 
-func addressOf(a, b, c, d int) netip.Addr { return netip.MustParseAddr(fmt.Sprintf("%d.%d.%d.%d", a, b, c, d)) }
+func addressOf(a, b, c, d int) netip.Addr {
+	return netip.MustParseAddr(fmt.Sprintf("%d.%d.%d.%d", a, b, c, d))
+}
 
 func vpcID(v int) string { return fmt.Sprint("vpc-", v) }
 
