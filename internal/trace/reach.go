@@ -195,18 +195,8 @@ func summariseReach(from, to paths.Target, answer paths.Answer) (Result, string)
 		return Allowed, who + " may reach " + whom + ". The far end sees " + prose.Some(seen, check.MostExamples) + "."
 	}
 	refused := answer.Refused()
-	senders := func(p *paths.Path) subject.Refs { return p.Senders() }
-	if some, all := whoIsOn(
-		refused,
-		senders,
-	), whoIsOn(
-		answer.Paths,
-		func(p *paths.Path) subject.Refs { return p.From.Members() },
-	); len(
-		some,
-	) < len(
-		all,
-	) {
+	members := func(p *paths.Path) subject.Refs { return p.From.Members() }
+	if some := whoIsOn(refused, (*paths.Path).Senders); len(some) < len(whoIsOn(answer.Paths, members)) {
 		who = "Of " + who + ", " + someOf(some)
 	}
 	receivers := func(p *paths.Path) subject.Refs {

@@ -79,11 +79,8 @@ func TestAPodNeverGetsTheSettingsOfADifferentOne(t *testing.T) {
 		}
 		before := settingsOfReplica(spec.DeepCopy(), meta)
 		change(spec, &meta)
-		if got := settingsOfReplica(
-			spec,
-			meta,
-		); reflect.DeepEqual(got, before) ||
-			!reflect.DeepEqual(got, settingsOf(spec, meta)) {
+		got := settingsOfReplica(spec, meta)
+		if reflect.DeepEqual(got, before) || !reflect.DeepEqual(got, settingsOf(spec, meta)) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

@@ -102,11 +102,8 @@ func holderOf(s *snapshot.Snapshot, address netip.Addr, vpc string) holder {
 	case len(subnets) == 0:
 		end := ofClass(ref, "the address", reach.Outside(address), fact.Origin{})
 		// It may be a pod's or a Service's.
-		if gap := cmp.Or(
-			kube.Pods.Unlisted(s),
-			kube.Services.Unlisted(s),
-		); gap != nil && isClusterSeen(s) &&
-			!reach.IsPublic(address) {
+		gap := cmp.Or(kube.Pods.Unlisted(s), kube.Services.Unlisted(s))
+		if gap != nil && isClusterSeen(s) && !reach.IsPublic(address) {
 			end.class = fact.Unknown[*reach.Class](gap)
 		}
 		return holder{[]*End{end}, dialling{isPublic: reach.IsPublic(address)}, vacantInCluster(s, address)}

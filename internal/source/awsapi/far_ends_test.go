@@ -206,10 +206,8 @@ func TestATransitGatewaysTablesAreReadForBothSides(t *testing.T) {
 	a.ends = []string{"10.2.0.9"}
 	_, s := a.read(t, Target{}, pathKinds...)
 	expectVPCs(t, s, "vpc-1", "vpc-2")
-	if got := aws.TransitRoutes.Keys(
-		s,
-	); !slices.Equal(got, []string{"from-vpc-1", "from-vpc-2"}) ||
-		aws.TransitRoutes.Seen(s)[0].Partial {
+	got := aws.TransitRoutes.Keys(s)
+	if !slices.Equal(got, []string{"from-vpc-1", "from-vpc-2"}) || aws.TransitRoutes.Seen(s)[0].Partial {
 		t.Errorf("got %v", got)
 	}
 }

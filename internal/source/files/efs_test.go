@@ -35,11 +35,8 @@ func TestPagesOfMountTargetsAreJoined(t *testing.T) {
 		t.Errorf("got %+v from the first page, want a partial list", list)
 	}
 	saved["last.json"] = page("fsmt-2", `"Marker": "2"`)
-	if list, ok := aws.MountTargets.Find(
-		saved.gather(t).Clusters[0].After,
-		fileSystem,
-	); !ok || list.Partial ||
-		len(list.Targets) != 2 {
+	list, ok := aws.MountTargets.Find(saved.gather(t).Clusters[0].After, fileSystem)
+	if !ok || list.Partial || len(list.Targets) != 2 {
 		t.Errorf("got %+v from both pages", list)
 	}
 }

@@ -50,14 +50,8 @@ func TestOnlyTheNamedConfigMapsOfAListAreKept(t *testing.T) {
 }
 
 func TestConfigMapsAreNotListedIfNoneIsNamed(t *testing.T) {
-	if reads, _ := readFrom(
-		t,
-		map[string]http.HandlerFunc{"/api/v1/pods": podNaming()},
-		kube.Pods,
-		kube.SettingMaps,
-	); len(
-		reads,
-	) != 1 {
+	reads, _ := readFrom(t, map[string]http.HandlerFunc{"/api/v1/pods": podNaming()}, kube.Pods, kube.SettingMaps)
+	if len(reads) != 1 {
 		t.Errorf("got %d reads", len(reads))
 	}
 }
