@@ -113,7 +113,8 @@ func isMasqueraded(s *snapshot.Snapshot, from, to *End, settings *podSettings) f
 		return settings.masquerades
 	case usesIPv6(own, to):
 		return fact.Of(false)
-	case !hasFamily(own, false) && from.machine.Compute != hosts.Fargate: // a pod of an IPv6 cluster borrows its node's IPv4
+	// A pod of an IPv6 cluster borrows its node's IPv4.
+	case hasFamily(own, true) && !hasFamily(own, false) && from.machine.Compute != hosts.Fargate:
 		return fact.Of(true)
 	case staysInVPC(s, from, to):
 		return fact.Of(false)
