@@ -72,7 +72,7 @@ func candidates(s *snapshot.Snapshot, wanted kube.Placement) []*machine {
 		isSeen := map[likeness]bool{}
 		machines := xslices.FlatMap(selected, func(h *hosts.Host) []*machine { return machinesOf(s, h) })
 		return xslices.Filter(machines, func(m *machine) bool {
-			key := likeness{m.key, m.settings, configOf(s, m).Or("")}
+			key := likeness{m.key, m.settings, configOf(m).Or("")}
 			isFirst := !isSeen[key]
 			isSeen[key] = true
 			return isFirst
@@ -97,7 +97,7 @@ func nextOn(s *snapshot.Snapshot, pod *kube.Pod, m *machine) placing {
 		return at
 	}
 	at.class = fact.Known(podClass(own.Subnet, own.Groups, pod.From), m.class.From())
-	if name := configOf(s, m); !name.IsAbsent() {
+	if name := configOf(m); !name.IsAbsent() {
 		at.class = fact.Then(kube.ENIConfigs.Follow(s, name), func(config *kube.ENIConfig) fact.Fact[*reach.Class] {
 			return fact.Map(aws.Subnets.Require(s, config.Subnet), func(subnet *aws.Subnet) *reach.Class {
 				if len(config.Groups) == 0 {
@@ -116,7 +116,7 @@ func nextOn(s *snapshot.Snapshot, pod *kube.Pod, m *machine) placing {
 }
 
 // configOf returns the name of a machine's ENIConfig. It is absent without custom networking.
-func configOf(s *snapshot.Snapshot, m *machine) fact.Fact[string] {
+func configOf(m *machine) fact.Fact[string] {
 	cni := m.settings.cni
 	class, isPlaced := m.class.Get()
 	switch {
@@ -139,7 +139,7 @@ var isReconfigured = snapshot.DeriveBy(func(s *snapshot.Snapshot, m *machine) bo
 	if m.settings.gap != nil || before.settings.gap != nil {
 		return false
 	}
-	was, is := kube.ENIConfigs.Follow(s.Before, configOf(s.Before, before)), kube.ENIConfigs.Follow(s, configOf(s, m))
+	was, is := kube.ENIConfigs.Follow(s.Before, configOf(before)), kube.ENIConfigs.Follow(s, configOf(m))
 	none := &kube.ENIConfig{}
 	// One that a change takes away is for eni-config-missing to flag.
 	return is.Gap() == nil &&
