@@ -32,7 +32,7 @@ const (
 )
 
 // skipControlPlane leaves out the checks that need the API server's own Node or pod, which the lab's has not.
-const skipControlPlane = "--skip=api-unreachable-from-nodes,cidr-overlap"
+const skipControlPlane = "--skip=api-unreachable-from-nodes,kubelet-unreachable,cidr-overlap"
 
 // servingCertificate is all that a live read lacks to decide the others, as --strict asks.
 var servingCertificate = filepath.Join(os.Getenv("KUBESEAM_LAB"), "apiserver.crt")

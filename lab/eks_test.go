@@ -33,6 +33,7 @@ func TestNodeTemplatesOfEKS(t *testing.T) {
 		for name in managed batch; do
 			aws ec2 create-launch-template --launch-template-name $name --launch-template-data 'ImageId=%[6]s,InstanceType=m5.large,SecurityGroupIds=%[2]s,%[3]s'
 		done
+		aws ec2 authorize-security-group-ingress --group-id %[2]s --protocol tcp --port 10250 --cidr 10.20.0.0/16
 		aws iam create-role --role-name node --assume-role-policy-document {}
 		aws eks create-nodegroup --cluster-name demo --nodegroup-name managed --subnets %[4]s \
 			--node-role arn:aws:iam::123456789012:role/node --launch-template name=managed,version=1

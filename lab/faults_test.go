@@ -21,6 +21,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // withFaultsToLose returns a cluster with findings in several topics, so that a lost read has something to hide.
@@ -238,7 +239,15 @@ func TestASnapshotGivesWhatTheLiveReadGave(t *testing.T) {
 		kubeseam(t, append(variables, "collect", file)...).expect(t, 0, "Saved")
 		stop()
 		saved := kubeseam(t, "KUBECONFIG=/dev/null", "check", file, "-o", "json").expect(t, 1).report(t)
-		if verdictsOf(saved) != verdictsOf(live) || !slices.Equal(saved.Inputs[1:], live.Inputs) {
+		// collect also reads what only a later reach would ask for.
+		forReach := []string{
+			"elbv2:DescribeListeners",
+			"rds:DescribeDBClusters",
+			"rds:DescribeDBInstances",
+			"rds:DescribeDBProxies",
+		}
+		ofCheck := xslices.Without(saved.Inputs[1:], func(in report.Input) bool { return slices.Contains(forReach, in.Source) })
+		if verdictsOf(saved) != verdictsOf(live) || !slices.Equal(ofCheck, live.Inputs) {
 			t.Errorf("live: %+v\nfrom the snapshot: %+v", live, saved)
 		}
 	}
