@@ -39,7 +39,7 @@ func TestOneSubnet(t *testing.T) {
 				return len(c.balancerOf(service).Subnets) == len(zones)
 			})
 			kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate,
-				skipControlPlane).expect(t, 0, "No findings (2 checks not run) in demo")
+				skipControlPlane).expect(t, 0, "No findings (3 checks not run) in demo")
 		})
 	}
 }
@@ -70,7 +70,7 @@ func TestTwoTaggedSecurityGroups(t *testing.T) {
 		return len(c.balancerOf(service).Instances) == len(zones) && c.hasAddress(service)
 	})
 	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate,
-		skipControlPlane).expect(t, 0, "No findings (2 checks not run) in demo")
+		skipControlPlane).expect(t, 0, "No findings (3 checks not run) in demo")
 	// The log still holds the old lines, and the present state comes first.
 	kubeseam(t, "check", "--live", c.controllerLog()).expect(t, 0)
 }
