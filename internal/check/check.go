@@ -33,7 +33,8 @@ type Check struct {
 	// others. It gets a snapshot that holds all else, and is nil for a check that asks about none.
 	Policies func(*snapshot.Snapshot) []string
 	// FarEnds returns the host names, addresses, instance ids and file system ids to which it follows a path. A live read fetches
-	// databases, listeners and other VPCs only for those. It gets a snapshot of the cluster's own VPC, and may be nil.
+	// databases, listeners and other VPCs only for those. The same goes for the ARNs of certificates.
+	// It gets a snapshot of the cluster's own VPC, and may be nil.
 	FarEnds func(*snapshot.Snapshot) []string
 	// Hops are the links of why's paths that its findings break.
 	Hops hop.Set

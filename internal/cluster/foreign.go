@@ -203,7 +203,7 @@ func foreignReplies(reads snapshot.Reads) map[*snapshot.Read]string {
 			if reason := marks.contradiction(read); reason != "" {
 				reasons[read] = reason
 				shared = reason
-			} else if reason := marks.otherKeys(read); reason != "" {
+			} else if reason := cmp.Or(marks.otherKeys(read), marks.otherCertificates(read)); reason != "" {
 				reasons[read] = reason
 			}
 		}

@@ -46,3 +46,18 @@ func (m landmarks) otherKeys(read *snapshot.Read) string {
 	}
 	return m.otherRegionOfKeys(read)
 }
+
+// otherCertificates is otherKeys for a list of ACM. CloudFront takes its certificates from us-east-1, so people save that too.
+func (m landmarks) otherCertificates(read *snapshot.Read) string {
+	listed := read.Records[aws.Certificates]
+	if len(listed) == 0 || len(read.Lists) == 0 {
+		return ""
+	}
+	switch place := aws.ParseARN(listed[0].Key()); {
+	case place.Region != "" && m.region != "" && place.Region != m.region:
+		return "the cluster is in " + m.region + ", and these certificates are of " + place.Region
+	case place.AccountID != "" && m.account != "" && place.AccountID != m.account:
+		return "the cluster is in account " + m.account + ", and these certificates are of " + place.AccountID
+	}
+	return ""
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -131,6 +132,7 @@ func awsSamples(t *testing.T) (samples []sample) {
 		elbv2.DescribeLoadBalancersOutput{}, elbv2.DescribeTagsOutput{}, elbv2.DescribeTargetGroupsOutput{}, elbv2.DescribeTargetHealthOutput{},
 		iam.GetRoleOutput{}, iam.GetInstanceProfileOutput{}, iam.ListOpenIDConnectProvidersOutput{}, iam.GetOpenIDConnectProviderOutput{},
 		sts.GetCallerIdentityOutput{},
+		acm.ListCertificatesOutput{}, acm.DescribeCertificateOutput{},
 		eks.ListAddonsOutput{}, eks.DescribeAddonOutput{}, eks.ListFargateProfilesOutput{}, eks.DescribeFargateProfileOutput{},
 		iam.ListRolesOutput{}, iam.ListInstanceProfilesOutput{},
 		rds.DescribeDBInstancesOutput{}, rds.DescribeDBClustersOutput{}, rds.DescribeDBProxiesOutput{}, elbv2.DescribeListenersOutput{},

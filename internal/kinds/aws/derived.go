@@ -19,8 +19,10 @@ func init() {
 		}
 		return ""
 	}))
-	kube.NodeClasses.DeriveFrom(Subnets, selectAgain)
-	kube.NodeClasses.DeriveFrom(SecurityGroups, selectAgain)
+	for _, selected := range []snapshot.Kind{Subnets, SecurityGroups} {
+		kube.NodeClasses.DeriveFrom(selected, selectAgain)
+		kube.AutoNodeClasses.DeriveFrom(selected, selectAgain)
+	}
 }
 
 // upgradeServer drops the version that the API server reports today, in favour of the cluster's new one.
@@ -49,20 +51,20 @@ func retireNodes(
 }
 
 // selectAgain drops the status of each selector that will pick something else.
-func selectAgain(d *snapshot.Draft, classes *snapshot.KindOf[*kube.NodeClass], _ map[string]bool) {
+func selectAgain[T kube.SelectingClass](d *snapshot.Draft, classes *snapshot.KindOf[T], _ map[string]bool) {
 	for _, key := range classes.Keys(d.Snapshot) {
 		class, _ := classes.Find(d.Snapshot, key)
-		hasOtherSubnets := picksOtherwise(d, Subnets, class.SubnetTerms)
-		hasOtherGroups := picksOtherwise(d, SecurityGroups, class.GroupTerms)
-		if !hasOtherSubnets && !hasOtherGroups {
-			continue
-		}
-		class = d.Put(classes, class).(*kube.NodeClass)
+		own := class.Selects().Or(kube.Selectors{})
+		hasOtherSubnets := picksOtherwise(d, Subnets, own.SubnetTerms)
+		hasOtherGroups := picksOtherwise(d, SecurityGroups, own.GroupTerms)
 		if hasOtherSubnets {
-			class.Subnets, class.NoSubnets = nil, false
+			own.Subnets, own.NoSubnets = nil, false
 		}
 		if hasOtherGroups {
-			class.Groups, class.NoGroups = nil, false
+			own.Groups, own.NoGroups = nil, false
+		}
+		if hasOtherSubnets || hasOtherGroups {
+			d.Put(classes, class).(T).SetSelectors(own)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Listeners is the kind of ListenerList.
@@ -34,6 +35,8 @@ type ListenerList struct {
 	Listeners []Listener `json:"Listeners"`
 	// Partial is set if it may have further ones.
 	Partial bool `json:"Partial"`
+	// Certificates holds the ARNs of the listeners' default certificates. The reply does not show their further ones.
+	Certificates snapshot.Added[[]string] `json:"Certificates"`
 }
 
 // A Listener is a port on which a load balancer answers.
@@ -46,7 +49,13 @@ func (l *ListenerList) isPartial() bool { return l.Partial }
 func (l *ListenerList) leaveOpen()      { l.Partial = true }
 
 func (l *ListenerList) include(other pagedRecord) {
-	l.Listeners = append(l.Listeners, other.(*ListenerList).Listeners...)
+	page := other.(*ListenerList)
+	l.Listeners = append(l.Listeners, page.Listeners...)
+	l.addCertificates(page.Certificates.Fact(page.From).Or(nil)...)
+}
+
+func (l *ListenerList) addCertificates(arns ...string) {
+	l.Certificates = snapshot.Keep(xslices.SortedSet(slices.Concat(l.Certificates.Fact(l.From).Or(nil), arns)))
 }
 
 // ListenerPage is the reply of DescribeListeners.
@@ -61,6 +70,7 @@ func ListenersFromAPI(in *ListenerPage, from fact.Origin) (records []snapshot.Re
 	add := func(balancer string) {
 		lists[balancer] = &ListenerList{
 			Resource: Resource{ID: balancer, From: from}, Partial: cmp.Or(text(in.NextMarker), text(in.NextToken)) != "",
+			Certificates: snapshot.Keep[[]string](nil),
 		}
 		records = append(records, lists[balancer])
 	}
@@ -77,6 +87,8 @@ func ListenersFromAPI(in *ListenerPage, from fact.Origin) (records []snapshot.Re
 		}
 		list := lists[balancer]
 		list.Listeners = append(list.Listeners, Listener{Port: value(listener.Port), Protocol: string(listener.Protocol)})
+		list.addCertificates(
+			xslices.Map(listener.Certificates, func(c elbtypes.Certificate) string { return text(c.CertificateArn) })...)
 	}
 	return records
 }

@@ -95,11 +95,13 @@ func (p TagPiece) tags(d *snapshot.Draft) Tags {
 		}
 	}
 	// What was not read may be selected by the tag.
-	for _, key := range kube.NodeClasses.Keys(d.Snapshot) {
-		class, _ := kube.NodeClasses.Find(d.Snapshot, key)
-		selectsByIt := slices.Contains(kube.TagsIn(slices.Concat(class.SubnetTerms, class.GroupTerms)), p.Key)
-		if selectsByIt && d.Layer.Mode == snapshot.Changes {
-			d.Put(kube.NodeClasses, class).(*kube.NodeClass).HasStatus = false
+	for _, record := range slices.Concat(d.Records(kube.NodeClasses), d.Records(kube.AutoNodeClasses)) {
+		class := record.(kube.SelectingClass)
+		if own := class.Selects().
+			Or(kube.Selectors{}); slices.Contains(own.TagKeys(), p.Key) &&
+			d.Layer.Mode == snapshot.Changes {
+			own.HasStatus = false
+			d.Put(class.Type().Kind, class).(kube.SelectingClass).SetSelectors(own)
 		}
 	}
 	return Tags{}

@@ -103,8 +103,8 @@ func selectedTags(reads snapshot.Reads) []string {
 	for _, read := range reads {
 		read.EachRecord(func(_ snapshot.Kind, record snapshot.Record) {
 			switch r := record.(type) {
-			case *kube.NodeClass:
-				for _, key := range kube.TagsIn(slices.Concat(r.GroupTerms, r.SubnetTerms)) {
+			case kube.SelectingClass:
+				for _, key := range r.Selects().Or(kube.Selectors{}).TagKeys() {
 					keys[key] = true
 				}
 			case *kube.ClassParams:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // AutoNodeClasses is the kind of Auto Mode's NodeClass objects.
@@ -12,7 +13,7 @@ var AutoNodeClasses = define(Type{
 	ID: "auto-node-classes", Name: "NodeClasses of Auto Mode", Object: "NodeClass", Plural: "nodeclasses",
 }, version(convertAutoNodeClass, "eks.amazonaws.com/v1"))
 
-// An AutoNodeClass holds the network settings of some of Auto Mode's nodes.
+// An AutoNodeClass holds the role and the network settings of some of Auto Mode's nodes.
 type AutoNodeClass struct {
 	Meta
 	// KeepsSource is set if pods keep their addresses beyond the VPC.
@@ -21,16 +22,51 @@ type AutoNodeClass struct {
 	DeniesByDefault bool `json:"DeniesByDefault"`
 	// PlacesPods is set if it gives pods other subnets or security groups than their nodes.
 	PlacesPods bool `json:"PlacesPods"`
+
+	Selectors snapshot.Added[Selectors]    `json:"Selectors"`
+	Identity  snapshot.Added[NodeIdentity] `json:"Identity"`
+	Unmet     snapshot.Added[Unmet]        `json:"Unmet"`
+}
+
+// A NodeIdentity is the name of a role or of an instance profile. A class has one of them.
+type NodeIdentity struct {
+	Role    string `json:"Role"`
+	Profile string `json:"Profile"`
+}
+
+// Subject returns the class as findings name it.
+func (c *AutoNodeClass) Subject() subject.Ref { return AutoNodeClasses.Ref(c.Name) }
+
+// Type implements SelectingClass.
+func (c *AutoNodeClass) Type() *Type { return TypeOf(AutoNodeClasses) }
+
+// Selects implements SelectingClass.
+func (c *AutoNodeClass) Selects() fact.Fact[Selectors] { return c.Selectors.Fact(c.From) }
+
+// SetSelectors implements SelectingClass.
+func (c *AutoNodeClass) SetSelectors(to Selectors) { c.Selectors = snapshot.Keep(to) }
+
+// Inherit keeps what the status says to be selected.
+func (c *AutoNodeClass) Inherit(present snapshot.Record) {
+	old := present.(*AutoNodeClass)
+	c.Meta.Inherit(old)
+	if own, ok := c.Selects().Get(); ok {
+		c.SetSelectors(own.withStatusOf(old.Selects().Or(Selectors{})))
+	}
 }
 
 type autoNodeClass struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
+		selectorSpec
+		Role          string         `json:"role"`
+		Profile       string         `json:"instanceProfile"`
 		SourceNAT     string         `json:"snatPolicy"`
 		NetworkPolicy string         `json:"networkPolicy"`
 		PodSubnets    []selectorTerm `json:"podSubnetSelectorTerms"`
 		PodGroups     []selectorTerm `json:"podSecurityGroupSelectorTerms"`
 	} `json:"spec"`
+	Status selectorStatus `json:"status"`
 }
 
 func convertAutoNodeClass(in *autoNodeClass, meta Meta) *AutoNodeClass {
@@ -39,11 +75,17 @@ func convertAutoNodeClass(in *autoNodeClass, meta Meta) *AutoNodeClass {
 		KeepsSource:     in.Spec.SourceNAT == "Disabled",
 		DeniesByDefault: in.Spec.NetworkPolicy == "DefaultDeny",
 		PlacesPods:      len(in.Spec.PodSubnets)+len(in.Spec.PodGroups) > 0,
+		Selectors:       snapshot.Keep(convertSelectors(in.Spec.selectorSpec, in.Status, meta)),
+		Identity:        snapshot.Keep(NodeIdentity{Role: in.Spec.Role, Profile: in.Spec.Profile}),
+		Unmet:           unmetOf(in.Status.Conditions, meta),
 	}
 }
 
-// builtInClass is the NodeClass that EKS makes and that cannot be changed. All its settings are the defaults.
-var builtInClass = &AutoNodeClass{Meta: Meta{Name: "default"}}
+// BuiltInClass is the name of the NodeClass that EKS makes, and that cannot be changed.
+const BuiltInClass = "default"
+
+// builtInClass has the defaults for all its settings.
+var builtInClass = &AutoNodeClass{Meta: Meta{Name: BuiltInClass}}
 
 // AutoClassOf returns the NodeClass of one of Auto Mode's nodes.
 func AutoClassOf(s *snapshot.Snapshot, node *Node) fact.Fact[*AutoNodeClass] {

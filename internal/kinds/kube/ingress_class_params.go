@@ -1,6 +1,12 @@
 package kube
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
 
 // IngressClassParams is the kind of IngressClassParams objects.
 var IngressClassParams = define(Type{
@@ -23,6 +29,9 @@ type ClassParams struct {
 	AddressType string              `json:"AddressType"`
 	SubnetIDs   []string            `json:"SubnetIDs"`
 	SubnetTags  map[string][]string `json:"SubnetTags"`
+
+	// Certificates holds ARNs, which take the place of those that an Ingress names.
+	Certificates snapshot.Added[[]string] `json:"Certificates"`
 }
 
 type ingressClassParams struct {
@@ -43,6 +52,9 @@ type ingressClassParams struct {
 				Value string `json:"value"`
 			} `json:"matchTags"`
 		} `json:"subnets"`
+		Certificates []string `json:"certificateArn"`
+		// AutoCertificates is Auto Mode's spelling of Certificates.
+		AutoCertificates []string `json:"certificateARNs"`
 	} `json:"spec"`
 }
 
@@ -50,6 +62,7 @@ func convertClassParams(in *ingressClassParams, meta Meta) *ClassParams {
 	params := &ClassParams{
 		Meta: meta, Scheme: in.Spec.Scheme, Group: in.Spec.Group.Name, TargetType: in.Spec.TargetType,
 		AddressType: in.Spec.IPAddressType, SubnetIDs: in.Spec.Subnets.IDs, SubnetTags: in.Spec.Subnets.Tags,
+		Certificates: snapshot.Keep(slices.Concat(in.Spec.Certificates, in.Spec.AutoCertificates)),
 	}
 	for _, tag := range in.Spec.Subnets.MatchTags {
 		if params.SubnetTags == nil {

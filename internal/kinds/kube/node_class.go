@@ -2,8 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -27,16 +26,8 @@ var NodeClasses = define(Type{
 // A NodeClass is Karpenter's EC2NodeClass.
 type NodeClass struct {
 	Meta
-	GroupTerms  []SelectorTerm `json:"GroupTerms"`
-	SubnetTerms []SelectorTerm `json:"SubnetTerms"`
-	// Groups and Subnets are what Karpenter reports to have selected, if HasStatus.
-	Groups    []Selected `json:"Groups"`
-	Subnets   []Selected `json:"Subnets"`
-	HasStatus bool       `json:"HasStatus"`
-	// NoGroups and NoSubnets are set if a condition says that the selector matched nothing.
-	NoGroups  bool             `json:"NoGroups"`
-	NoSubnets bool             `json:"NoSubnets"`
-	IMDS      machine.Metadata `json:"IMDS"`
+	Selectors
+	IMDS machine.Metadata `json:"IMDS"`
 	// PublicAddress is nil if it is left to the subnet.
 	PublicAddress *bool `json:"PublicAddress"`
 	// Family is its amiFamily, or the one in its alias.
@@ -65,47 +56,24 @@ type ClassImages struct {
 	Selected []string `json:"Selected"`
 }
 
-// UnfilledIn returns the gap if the class is a manifest, and one of its terms has a placeholder.
-func (c *NodeClass) UnfilledIn(terms []SelectorTerm) *fact.Gap {
-	var values []string
-	for _, term := range terms {
-		values = append(values, term.ID, term.Name)
-		for key, value := range term.Tags {
-			values = append(values, key, value)
-		}
-	}
-	return c.Unfilled(values...)
-}
+// Subject returns the class as findings name it.
+func (c *NodeClass) Subject() subject.Ref { return NodeClasses.Ref(c.Name) }
 
-// A Selected is a subnet or a security group in an EC2NodeClass's status.
-type Selected struct {
-	ID     string `json:"ID"`
-	Zone   string `json:"Zone"`
-	ZoneID string `json:"ZoneID"`
-}
+// Type implements SelectingClass.
+func (c *NodeClass) Type() *Type { return TypeOf(NodeClasses) }
 
-// A SelectorTerm picks AWS resources by id, by name or by tags.
-type SelectorTerm struct {
-	ID   string            `json:"ID"`
-	Name string            `json:"Name"`
-	Tags map[string]string `json:"Tags"`
-}
+// Selects implements SelectingClass.
+func (c *NodeClass) Selects() fact.Fact[Selectors] { return fact.Known(c.Selectors, c.From) }
 
-// TagsIn returns the keys that the terms name.
-func TagsIn(terms []SelectorTerm) (keys []string) {
-	for _, term := range terms {
-		keys = slices.AppendSeq(keys, maps.Keys(term.Tags))
-	}
-	return keys
-}
+// SetSelectors implements SelectingClass.
+func (c *NodeClass) SetSelectors(to Selectors) { c.Selectors = to }
 
 type ec2NodeClass struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		GroupTerms  []selectorTerm `json:"securityGroupSelectorTerms"`
-		SubnetTerms []selectorTerm `json:"subnetSelectorTerms"`
-		AMIFamily   string         `json:"amiFamily"`
-		AMITerms    []struct {
+		selectorSpec
+		AMIFamily string `json:"amiFamily"`
+		AMITerms  []struct {
 			Alias     string `json:"alias"`
 			ID        string `json:"id"`
 			Name      string `json:"name"`
@@ -135,37 +103,16 @@ type ec2NodeClass struct {
 			Name         string                           `json:"name"`
 			Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
 		} `json:"amis"`
-		Subnets    []selected  `json:"subnets"`
-		Groups     []selected  `json:"securityGroups"`
-		Conditions []condition `json:"conditions"`
+		selectorStatus
 	} `json:"status"`
 }
-
-type selectorTerm struct {
-	ID   string            `json:"id"`
-	Name string            `json:"name"`
-	Tags map[string]string `json:"tags"`
-}
-
-func (t selectorTerm) convert() SelectorTerm { return SelectorTerm(t) }
-
-type selected struct {
-	ID     string `json:"id"`
-	Zone   string `json:"zone"`
-	ZoneID string `json:"zoneID"`
-}
-
-func (s selected) convert() Selected { return Selected(s) }
 
 func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 	spec := &in.Spec
 	class := &NodeClass{
 		Meta:          meta,
 		Family:        spec.AMIFamily,
-		GroupTerms:    xslices.Map(spec.GroupTerms, selectorTerm.convert),
-		SubnetTerms:   xslices.Map(spec.SubnetTerms, selectorTerm.convert),
-		Groups:        xslices.Map(in.Status.Groups, selected.convert),
-		Subnets:       xslices.Map(in.Status.Subnets, selected.convert),
+		Selectors:     convertSelectors(spec.selectorSpec, in.Status.selectorStatus, meta),
 		Role:          spec.Role,
 		Profile:       spec.InstanceProfile,
 		PublicAddress: spec.PublicAddress,
@@ -176,11 +123,6 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 			Tokens:   spec.Metadata.Tokens,
 			Disabled: spec.Metadata.Endpoint == "disabled",
 		},
-		HasStatus: len(in.Status.Conditions)+len(in.Status.Subnets) > 0 && !meta.Proposed,
-	}
-	if class.HasStatus {
-		class.NoSubnets = conditionOf(in.Status.Conditions, "SubnetsReady").Reason == "SubnetsNotFound"
-		class.NoGroups = conditionOf(in.Status.Conditions, "SecurityGroupsReady").Reason == "SecurityGroupsNotFound"
 	}
 	var images ClassImages
 	for _, term := range spec.AMITerms {
@@ -221,11 +163,7 @@ func (c *NodeClass) Inherit(present snapshot.Record) {
 	if was, ok := old.Images.Fact(old.From).Get(); ok && slices.Equal(own, was.Terms) && !slices.Contains(own, "") {
 		c.Images, c.Architectures = old.Images, old.Architectures
 	}
-	if reflect.DeepEqual(c.GroupTerms, old.GroupTerms) && reflect.DeepEqual(c.SubnetTerms, old.SubnetTerms) {
-		c.Groups = old.Groups
-		c.Subnets = old.Subnets
-		c.HasStatus = old.HasStatus
-	}
+	c.Selectors = c.withStatusOf(old.Selectors)
 }
 
 // withoutValues keeps only the keys of tags, since a value can hold anything.

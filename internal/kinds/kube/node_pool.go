@@ -15,7 +15,9 @@ import (
 // NodePools is the kind of NodePool objects.
 var NodePools = define(Type{
 	ID: "node-pools", Object: "NodePool",
-	Derived: []snapshot.Derivation{snapshot.DerivedFrom(NodeClasses, awaitClasses)},
+	Derived: []snapshot.Derivation{
+		snapshot.DerivedFrom(NodeClasses, awaitClasses), snapshot.DerivedFrom(AutoNodeClasses, awaitClasses),
+	},
 }, version(convertNodePool, "karpenter.sh/v1", "karpenter.sh/v1beta1"))
 
 // A NodePool is Karpenter's NodePool.
@@ -38,6 +40,14 @@ type NodePool struct {
 
 // IsAutoMode reports whether EKS runs the pool by itself.
 func (p *NodePool) IsAutoMode() bool { return p.ClassKind != "EC2NodeClass" }
+
+// KindOfClass returns the kind of the class that it names.
+func (p *NodePool) KindOfClass() snapshot.Kind {
+	if p.IsAutoMode() {
+		return AutoNodeClasses
+	}
+	return NodeClasses
+}
 
 // NamedTypes returns the instance types to which its requirements limit it, or nil if they leave that open.
 func (p *NodePool) NamedTypes() []string { return p.allowed(corev1.LabelInstanceTypeStable) }
@@ -118,8 +128,8 @@ func (p *NodePool) Inherit(present snapshot.Record) {
 // awaitClasses drops the condition of each pool whose class has changed, which Karpenter will work out anew.
 func awaitClasses(d *snapshot.Draft, pools *snapshot.KindOf[*NodePool], _ map[string]bool) {
 	for pool := range pools.Unsorted(d.Snapshot) {
-		class, exists := NodeClasses.Find(d.Snapshot, pool.Class)
-		if was, _ := NodeClasses.Find(d.Base, pool.Class); pool.Unready != "" && exists && !content.Equal(class, was) {
+		class, exists := d.Record(pool.KindOfClass(), pool.Class)
+		if was, _ := d.Base.Record(pool.KindOfClass(), pool.Class); pool.Unready != "" && exists && !content.Equal(class, was) {
 			own := d.Put(pools, pool).(*NodePool)
 			own.Unready, own.Unmet = "", snapshot.Keep[Unmet](nil)
 		}

@@ -31,6 +31,7 @@ const (
 	Key             Type = "aws_kms_key"
 	Bucket          Type = "aws_s3_bucket"
 	Repository      Type = "aws_ecr_repository"
+	Certificate     Type = "aws_acm_certificate"
 
 	SubnetGroup       Type = "aws_db_subnet_group"
 	DatabaseCluster   Type = "aws_rds_cluster"

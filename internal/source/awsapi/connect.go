@@ -20,6 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
@@ -155,6 +156,7 @@ func (b budgeted) Do(request *http.Request) (*http.Response, error) {
 
 type clients struct {
 	sts           *sts.Client
+	acm           *acm.Client
 	ec2           *ec2.Client
 	efs           *efs.Client
 	eks           *eks.Client
@@ -176,6 +178,7 @@ func newClients(cfg sdk.Config) clients {
 		sts: sts.NewFromConfig(halfOf(600, 600, cfg), func(o *sts.Options) {
 			o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2)
 		}),
+		acm:     acm.NewFromConfig(halfOf(8, 16, cfg), func(o *acm.Options) { o.Retryer = briefly(o.Retryer) }),
 		ec2:     ec2.NewFromConfig(halfOf(20, 100, cfg)),
 		efs:     efs.NewFromConfig(halfOf(10, 40, cfg), func(o *efs.Options) { o.Retryer = briefly(o.Retryer) }),
 		eks:     eks.NewFromConfig(halfOf(10, 40, cfg)),

@@ -12,8 +12,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// LaterEnds stands among far ends for those that a snapshot may be asked about: every database, and the cluster's load balancers.
-// It brings in no further VPC.
+// LaterEnds stands among far ends for those that a snapshot may be asked about: every database and certificate, and the
+// cluster's load balancers. It brings in no further VPC.
 const LaterEnds = "*"
 
 // findSteps look in the whole region for the far ends that the cluster's VPC does not hold.
@@ -26,6 +26,8 @@ var findSteps = []step{
 	byName(aws.ClassicBalancers, findClassicBalancers, aws.Interfaces),
 	byName(aws.Balancers, findBalancers, aws.Interfaces),
 	byName(aws.Listeners, describeListeners, aws.Interfaces, aws.Balancers),
+	list(aws.Certificates, listCertificates).onlyIf(needsCertificates),
+	byName(aws.Certificates, describeCertificates, aws.Certificates).as("acm:DescribeCertificate"),
 }
 
 // rounds is how often further VPCs are read. The second is for those that only the routes of the first lead to.
@@ -68,7 +70,8 @@ func (e *farEnds) matching(pattern *regexp.Regexp) []string {
 
 // WantsFarEnds reports whether ReadFarEnds could read anything.
 func (r Result) WantsFarEnds() bool {
-	return r.reader != nil && slices.ContainsFunc([]snapshot.Kind{aws.Databases, aws.Listeners, aws.Peerings}, r.reader.wants)
+	kinds := []snapshot.Kind{aws.Databases, aws.Listeners, aws.Peerings, aws.Certificates}
+	return r.reader != nil && slices.ContainsFunc(kinds, r.reader.wants)
 }
 
 // WithoutCluster lets ReadFarEnds read an account in which no cluster was found.
@@ -80,7 +83,7 @@ func (r *Result) WithoutCluster() {
 }
 
 // ReadFarEnds adds what lies at the host names, addresses, instance ids and file system ids, and the networks of their VPCs.
-// It passes over any other text.
+// It also adds the certificates with the ARNs, and passes over any other text.
 func (r *Result) ReadFarEnds(ctx context.Context, ends []string) {
 	if r.unlocated != nil {
 		ends = xslices.Remove(slices.Clone(ends), LaterEnds)

@@ -84,6 +84,8 @@ kubectl_manifest:
       annotations:
         haproxy-ingress.github.io/config-backend: x
         nginx.ingress.kubernetes.io/auth-url: x
+aws_acm_certificate: {arn: x, domain_name: x, subject_alternative_names: [x], private_key: x, certificate_chain: x, tags: {password: x}}
+aws_acm_certificate_validation: {certificate_arn: x, validation_record_fqdns: [x]}
 aws_efs_file_system: {id: x, arn: x, availability_zone_name: x, creation_token: x, tags: {password: x}}
 aws_efs_access_point: {id: x, file_system_id: x, root_directory: [{path: x}], tags: {password: x}}
 aws_efs_mount_target: {id: x, file_system_id: x, subnet_id: x, availability_zone_name: x, network_interface_id: x, security_groups: [x]}
