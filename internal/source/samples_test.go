@@ -155,6 +155,7 @@ func awsSamples(t *testing.T) (samples []sample) {
 // These replies do not say whose they are, and are used only beside their subjects.
 var subjects = map[string]string{
 	"TargetHealthDescriptions": `{"TargetGroups": [{"TargetGroupArn": "arn:targetgroup/web/1"}]}`,
+	"AWS: Attributes":          `{"TargetGroups": [{"TargetGroupArn": "arn:targetgroup/web/1"}]}`,
 	"InstanceStates":           `{"LoadBalancerDescriptions": [{"LoadBalancerName": "web"}]}`,
 	"AWS: PolicyVersion": `{"Role": {"RoleName": "web",
 		"PermissionsBoundary": {"PermissionsBoundaryArn": "arn:aws:iam::111122223333:policy/rights"}}}`,

@@ -138,10 +138,8 @@ var unusedReplies = []string{
 	"TransitGatewayRouteTables", "Volumes", "nodegroups",
 }
 
-// IsUnusedReply reports whether key marks an AWS reply that no kind is made from.
-func IsUnusedReply(key string) bool {
-	return replies[key] == nil && slices.Contains(unusedReplies, key)
-}
+// IsUnusedReply reports whether key marks an AWS reply that no kind is made from. One that is may have the key too.
+func IsUnusedReply(key string) bool { return slices.Contains(unusedReplies, key) }
 
 // IsPageToken reports whether key holds the token of the next page.
 func IsPageToken(key string) bool {

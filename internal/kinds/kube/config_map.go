@@ -39,7 +39,8 @@ type ConfigMap struct {
 	// Settings is kept only while a workload names the ConfigMap.
 	Settings snapshot.Added[MapSettings] `json:"Settings"`
 	// HasPathSettings is set unless it is from a snapshot that left out the keys which decide where traffic may go.
-	HasPathSettings snapshot.Added[bool] `json:"HasPathSettings"`
+	HasPathSettings snapshot.Added[bool]           `json:"HasPathSettings"`
+	Header          snapshot.Added[HeaderSettings] `json:"Header"`
 }
 
 // The keys of the ConfigMaps that checks ask for by name.
@@ -60,6 +61,7 @@ const (
 func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 	meta.Labels, meta.Annotations = nil, OnlyIgnoreKey(meta.Annotations)
 	out := &ConfigMap{Meta: meta, Settings: snapshot.Keep(mapSettingsOf(in, meta)), HasPathSettings: snapshot.Keep(true)}
+	out.Header = snapshot.Keep(headerSettingsOf(in, meta))
 	each := func(key string, use func(raw []byte)) {
 		documents, _ := config.Documents(in.Data[key]) // what does not parse stays unknown
 		for _, raw := range documents {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/inet"
@@ -25,6 +26,8 @@ type Container struct {
 	Readiness *Probe            `json:"Readiness"`
 	// Proxy is nil unless the container is a kube-proxy.
 	Proxy *PodProxy `json:"Proxy"`
+	// Listening is nil unless it is a proxy that stands behind load balancers.
+	Listening snapshot.Added[*Listening] `json:"Listening"`
 	// HasCallSettings is set unless it is from a snapshot that left out the flags and variables which decide its calls to AWS.
 	HasCallSettings snapshot.Added[bool] `json:"HasCallSettings"`
 	// HasPathSettings says the same of those that decide where traffic may go.
@@ -94,7 +97,7 @@ type Probe struct {
 	Path     string `json:"Path"`
 }
 
-func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
+func convertContainers(spec *corev1.PodSpec, pod *metav1.ObjectMeta, meta Meta) []Container {
 	containers := make([]Container, len(spec.Containers))
 	budget := mostExpanded
 	for i := range spec.Containers {
@@ -113,6 +116,7 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 			containers[i].Env = keptVariables(variables, software)
 		}
 		keepAllFlags(&containers[i], c, variables)
+		containers[i].Listening = snapshot.Keep(listeningOf(&containers[i], c, pod, variables))
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {
 			containers[i].Proxy = convertProxy(c, variables, spec.Volumes, meta.From)
 		}

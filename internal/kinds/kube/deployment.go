@@ -60,7 +60,8 @@ func convertDeployment(in *appsv1.Deployment, meta Meta) *Workload {
 
 func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, count PodCount) *Workload {
 	return &Workload{
-		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
+		Meta: meta, Idle: idle, Placement: placementOf(&template.Spec),
+		Containers:     convertContainers(&template.Spec, &template.ObjectMeta, meta),
 		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
 		PodLabels: snapshot.Keep(template.Labels), Count: snapshot.Keep(count), Refusal: snapshot.Keep[*Condition](nil),
 		Access: snapshot.Keep(accessOf(&template.Spec)), Settings: snapshot.Keep(settingsOf(&template.Spec, meta)),

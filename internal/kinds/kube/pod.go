@@ -69,7 +69,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 	pod := &Pod{
 		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
-		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
+		Containers: convertContainers(&in.Spec, &in.ObjectMeta, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
 		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOfReplica(&in.Spec, meta)),
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -54,6 +55,8 @@ type VendorPolicy struct {
 	Meta
 	// Targets holds every pod that it selects, and may hold more. One with a namespace selects only there.
 	Targets []PolicyTarget `json:"Targets"`
+	// Nodes holds a selector for each of Cilium's host policies in it. That too may select more.
+	Nodes snapshot.Added[[]string] `json:"Nodes"`
 }
 
 // A PolicyTarget is the pods that match both selectors, which are in kubectl's syntax. "" selects all.
@@ -66,7 +69,7 @@ func vendorPolicy(meta Meta, targets ...PolicyTarget) *VendorPolicy {
 	if isSpecDamaged(&meta) {
 		targets = []PolicyTarget{{}}
 	}
-	return &VendorPolicy{Meta: meta, Targets: targets}
+	return &VendorPolicy{Meta: meta, Targets: targets, Nodes: snapshot.Keep[[]string](nil)}
 }
 
 // narrow adds a term to a selector. One that cannot be written is left out, which only selects more.
@@ -171,8 +174,10 @@ func convertCiliumPolicy(in *ciliumPolicy, meta Meta) *VendorPolicy {
 		rules = append(rules, *in.Spec)
 	}
 	var targets []PolicyTarget
+	var nodes []string
 	for _, rule := range rules {
 		if rule.Pods == nil && rule.Nodes != nil {
+			nodes = append(nodes, ciliumNodes(rule.Nodes))
 			continue
 		}
 		var target PolicyTarget
@@ -188,7 +193,20 @@ func convertCiliumPolicy(in *ciliumPolicy, meta Meta) *VendorPolicy {
 		})
 		targets = append(targets, target)
 	}
-	return vendorPolicy(meta, targets...)
+	if isSpecDamaged(&meta) {
+		nodes = []string{""}
+	}
+	policy := vendorPolicy(meta, targets...)
+	policy.Nodes = snapshot.Keep(nodes)
+	return policy
+}
+
+// ciliumNodes leaves out the terms on Cilium's own labels, such as reserved:host, which no Node has.
+func ciliumNodes(selector *metav1.LabelSelector) (text string) {
+	eachTerm(selector, func(key string, operator selection.Operator, values ...string) {
+		narrow(&text, strings.TrimPrefix(strings.TrimPrefix(key, "k8s:"), "any:"), operator, values...)
+	})
+	return text
 }
 
 type applicationPolicy struct {

@@ -87,15 +87,19 @@ func describeInstanceHealth(c *call) error {
 	})
 }
 
-func describeTargetHealth(c *call) error {
+// ownGroups returns the target groups in use that serve the cluster.
+func (c *call) ownGroups() []*aws.TargetGroup {
 	isOwn := c.ownBalancers(aws.Balancers.ReadIn(c.earlier...))
 	for _, binding := range kube.Bindings.ReadIn(c.target.Kubernetes(kube.Bindings)...) {
 		isOwn[binding.TargetGroup] = true
 	}
-	groups := xslices.Filter(c.attachedGroups(), func(g *aws.TargetGroup) bool {
+	return xslices.Filter(c.attachedGroups(), func(g *aws.TargetGroup) bool {
 		return isOwn[g.ID] || slices.ContainsFunc(g.Balancers, func(arn string) bool { return isOwn[arn] })
 	})
-	return each(c, groups, func(ctx context.Context, group *aws.TargetGroup) error {
+}
+
+func describeTargetHealth(c *call) error {
+	return each(c, c.ownGroups(), func(ctx context.Context, group *aws.TargetGroup) error {
 		reply, err := c.elbv2.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &group.ID})
 		if err == nil {
 			c.keepAs(group.ID, c.convert(reply))

@@ -76,6 +76,7 @@ var steps = slices.Concat(networkSteps, []step{
 	byName(aws.BalancerTags, describeTags, aws.Balancers, aws.TargetGroups),
 	byName(aws.InstanceHealth, describeInstanceHealth, aws.ClassicBalancers, aws.BalancerTags),
 	byName(aws.TargetHealth, describeTargetHealth, aws.Balancers, aws.TargetGroups, aws.BalancerTags),
+	byName(aws.TargetGroupAttributes, describeGroupAttributes, aws.Balancers, aws.TargetGroups, aws.BalancerTags),
 
 	list(aws.ScalingGroups, listScalingGroups).onlyIf(isNamed),
 	list(aws.NodeGroups, describeNodeGroups).onlyIf(isOfEKS),

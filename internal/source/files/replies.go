@@ -64,14 +64,12 @@ func (d *document) finishReplies() {
 	for key, member := range xslices.InKeyOrder(d.members) {
 		switch {
 		case d.replies[key] != nil: // keepWhole has put it among the members
-		case aws.IsUnusedReply(key):
-			d.recognise("AWS")
-			d.unused[key] = true
 		case key == "format_version":
 			d.recognise("Terraform")
 			d.note("an empty Terraform state; for a plan, use terraform show -json tfplan")
-		default:
-			d.keepWhole(key, member)
+		case !d.keepWhole(key, member) && aws.IsUnusedReply(key):
+			d.recognise("AWS")
+			d.unused[key] = true
 		}
 	}
 }

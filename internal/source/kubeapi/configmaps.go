@@ -2,7 +2,6 @@ package kubeapi
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -15,20 +14,20 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// namedByFlags returns the keys of the ConfigMaps that ingress-nginx is told to read.
+// namedByFlags returns the keys of the ConfigMaps that proxies are told to read. The API server would refuse the request for
+// a malformed one, and so fail the read of all.
 func namedByFlags(workloads snapshot.Reads) (keys []string) {
 	for _, kind := range []*snapshot.KindOf[*kube.Workload]{kube.Deployments, kube.DaemonSets} {
 		for _, w := range kind.ReadIn(workloads...) {
-			if c := kube.Running(w.Containers, kube.IngressNginx); c != nil && objectKey.MatchString(c.Flags["configmap"]) {
-				keys = append(keys, c.Flags["configmap"])
+			for _, c := range w.Containers {
+				if l := c.Listening.Fact(w.From).Or(nil); l != nil && kube.IsObjectKey(l.ConfigMap) {
+					keys = append(keys, l.ConfigMap)
+				}
 			}
 		}
 	}
 	return keys
 }
-
-// The API server would refuse the request for any other, and so fail the read of all.
-var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}/[a-z0-9][a-z0-9.-]{0,252}$`)
 
 // readNamed asks for each of the keys. The answer that there is none proves that one absent, and no other.
 func (c *Client) readNamed(ctx context.Context, kind snapshot.Kind, keys []string) *snapshot.Read {

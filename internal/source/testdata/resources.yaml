@@ -91,3 +91,4 @@ aws_efs_access_point: {id: x, file_system_id: x, root_directory: [{path: x}], ta
 aws_efs_mount_target: {id: x, file_system_id: x, subnet_id: x, availability_zone_name: x, network_interface_id: x, security_groups: [x]}
 aws_efs_file_system_policy: {file_system_id: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
 kubernetes_persistent_volume: {metadata: [{name: x}], spec: [{mount_options: [password=x], persistent_volume_source: [{csi: [{driver: efs.csi.aws.com, volume_handle: x, volume_attributes: {password: x}}]}]}]}
+aws_lb_target_group: {arn: "arn:targetgroup/web/1", name: x, proxy_protocol_v2: true, preserve_client_ip: "true", tags: {x: x}}
