@@ -43,7 +43,7 @@ func mapSettingsOf(in *corev1.ConfigMap, meta Meta) MapSettings {
 	for key, text := range in.Data {
 		var value SettingValue
 		if !setting.IsSecret(key) {
-			value.Value = setting.Parse(text)
+			value.Value, value.Domains = setting.Parse(text), setting.Domains(text)
 			value.IsUnfilled = meta.Proposed && len(value.Hosts) == 0 && hidesHost(key, text)
 		}
 		values[key] = value

@@ -54,14 +54,20 @@ type SettingValue struct {
 	// IsUnfilled is set if a manifest has a placeholder where it may have a host.
 	IsUnfilled bool `json:"IsUnfilled"`
 	// LostNames is set if short names were dropped while no list of Services could tell whether they are hosts.
-	LostNames bool `json:"LostNames"`
+	LostNames bool    `json:"LostNames"`
+	Domains   Domains `json:"Domains"`
 }
 
-func (v SettingValue) isEmpty() bool { return v.IsEmpty() && !v.IsUnfilled && !v.LostNames }
+func (v SettingValue) isEmpty() bool {
+	return v.IsEmpty() && !v.IsUnfilled && !v.LostNames && len(v.Domains) == 0
+}
 
 // In returns what counts of a ConfigMap's value in a variable with the name.
 func (v SettingValue) In(variable string) SettingValue {
 	v.Value = v.Value.In(variable)
+	if len(v.Domains) > 0 && !setting.MayCall(variable) {
+		v.Domains = nil
+	}
 	return v
 }
 
@@ -110,6 +116,9 @@ func containerSettings(c *corev1.Container, meta Meta, budget *int) (out Contain
 		if from := env.ValueFrom; from == nil {
 			text := fill(env.Value)
 			v.Value.Value = setting.Variable(env.Name, text)
+			if strings.Contains(text, ".") && setting.MayCall(env.Name) {
+				v.Value.Domains = setting.Domains(text)
+			}
 			v.Value.IsUnfilled = meta.Proposed && len(v.Value.Hosts) == 0 && hidesHost(env.Name, text)
 		} else if ref := from.ConfigMapKeyRef; ref != nil && !setting.IsSecret(env.Name) {
 			v.ConfigMap, v.Key, v.IsOptional = ref.Name, ref.Key, ptr.Deref(ref.Optional, false)
@@ -130,7 +139,7 @@ func containerSettings(c *corev1.Container, meta Meta, budget *int) (out Contain
 			out.Arguments.IsUnfilled = out.Arguments.IsUnfilled || hidesHost(flag, value)
 		}
 	}
-	out.Arguments.Value = setting.Arguments(words)
+	out.Arguments.Value, out.Arguments.Domains = setting.Arguments(words), setting.DomainsInArguments(words)
 	out.Arguments.IsUnfilled = out.Arguments.IsUnfilled && len(out.Arguments.Hosts) == 0
 	return out, out.saysAny()
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// TrimSettings drops from the reads each short name that is no Service's, and of ConfigMaps' settings all that no workload names.
-// Until then either may be a secret. It comes once all reads are there, and before anything is saved.
+// TrimSettings drops from the reads each short name that is no Service's, each domain that no object publishes, and of
+// ConfigMaps' settings all that no workload names. Until then any of them may be a secret.
+// It comes once all reads are there, and before anything is saved.
 func TrimSettings(reads snapshot.Reads) {
 	t, uses := newSettingsTrimmer(reads), mapUses(reads)
 	trimmed := map[*Settings]*Settings{}
@@ -32,18 +33,24 @@ func TrimSettings(reads snapshot.Reads) {
 
 // A settingsTrimmer knows which Services exist or are proposed, and where that is all of them.
 type settingsTrimmer struct {
-	exists map[string]bool
-	lists  *snapshot.Snapshot
+	exists    map[string]bool
+	published map[string]bool
+	lists     *snapshot.Snapshot
 }
 
 func newSettingsTrimmer(reads snapshot.Reads) settingsTrimmer {
-	t := settingsTrimmer{exists: map[string]bool{}}
+	t := settingsTrimmer{exists: map[string]bool{}, published: map[string]bool{}}
 	var lists snapshot.Read
 	for _, read := range reads {
 		lists.Lists = append(lists.Lists, xslices.Filter(read.Lists, func(l snapshot.List) bool { return l.Kind == Services })...)
 		read.EachRecord(func(kind snapshot.Kind, record snapshot.Record) {
 			if kind == Services {
 				t.exists[record.Key()] = true
+			}
+			if publisher, ok := record.(Publisher); ok {
+				for _, name := range publisher.Published() {
+					t.published[name] = true
+				}
 			}
 		})
 	}
@@ -59,6 +66,7 @@ func (t settingsTrimmer) value(v SettingValue, namespace string) SettingValue {
 		v.LostNames = v.LostNames || Services.Get(t.lists, host.Service(namespace)).Gap() != nil
 		return false
 	})
+	v.Domains = v.Domains.among(t.published)
 	v.IsBare = v.IsBare && len(v.Hosts) > 0
 	return v
 }
@@ -70,6 +78,9 @@ func (t settingsTrimmer) settings(whole *Settings, namespace string) *Settings {
 		c.Variables = slices.Clone(c.Variables)
 		for i := range c.Variables {
 			c.Variables[i].Value = t.value(c.Variables[i].Value, namespace)
+		}
+		if c.Maps == nil {
+			c.Variables = slices.DeleteFunc(c.Variables, func(v Variable) bool { return v.ConfigMap == "" && v.Value.isEmpty() })
 		}
 		if c.saysAny() {
 			kept = append(kept, c)
@@ -87,7 +98,7 @@ func (t settingsTrimmer) configMap(m *ConfigMap, uses map[mapUse]bool) {
 	kept := MapSettings{Values: map[string]SettingValue{}, IsPartial: true}
 	keep := func(key, variable string) {
 		// Of several variables that get a key, one is enough to make it count.
-		if kept.Values[key].IsEmpty() && !kept.Values[key].LostNames {
+		if was := kept.Values[key]; was.IsEmpty() && !was.LostNames && len(was.Domains) == 0 {
 			kept.Values[key] = t.value(whole.Values[key].In(variable), m.Namespace)
 		}
 	}

@@ -28,6 +28,8 @@ func Keep(key, value string) (string, bool) {
 		return forwardingOf(value), true
 	case isALB && strings.HasPrefix(name, "listener-attributes."):
 		return switchesOf(value), true
+	case strings.HasPrefix(key, ServicePrefix+"target-group-attributes."): // for one port
+		return switchesOf(value), true
 	case isALB && name == "create-acm-cert":
 		return nothingOf(value), true
 	}
