@@ -73,6 +73,8 @@ func regionOfRecord(record snapshot.Record) string {
 		place = r.ID
 	case *aws.EKSCluster:
 		place = r.ARN
+	case *aws.Queue:
+		place = r.Region
 	}
 	if parts := strings.Split(place, ":"); len(parts) > 3 {
 		place = parts[3]

@@ -175,6 +175,13 @@ func (d *Draft) Uncover(kind Kind, gap *fact.Gap) {
 	clear(t.covered)
 }
 
+// Expect says that a change may put records into a scope which it does not show, so that no key there is absent.
+// Unlike Uncover, it leaves the lists to speak for the records that they have.
+func (d *Draft) Expect(kind Kind, scope string, gap *fact.Gap) {
+	t := d.writable(kind)
+	t.expected[scope] = cmp.Or(t.expected[scope], gap)
+}
+
 // Index returns a map that pieces keep over the records of a kind. It is built again after each Put.
 func (d *Draft) Index(kind Kind, build func(into map[string]string)) map[string]string {
 	if d.indexes[kind] == nil {

@@ -21,6 +21,8 @@ type store struct {
 	gap, unresolved *fact.Gap
 	// withheld holds the keys of records that exist and could not be used, and withheldIn their namespaces.
 	withheld, withheldIn map[string]*fact.Gap
+	// expected holds the scopes into which a change may put records that it does not show.
+	expected map[string]*fact.Gap
 	// patterns holds the keys of manifests whose names have a placeholder.
 	patterns []string
 }
@@ -29,7 +31,7 @@ func newStore(kind Kind) store {
 	return store{
 		kind: kind, gap: kind.Gap(), byKey: map[string]Record{},
 		covered: map[string]fact.Origin{}, pages: map[string]fact.Origin{},
-		withheld: map[string]*fact.Gap{}, withheldIn: map[string]*fact.Gap{},
+		withheld: map[string]*fact.Gap{}, withheldIn: map[string]*fact.Gap{}, expected: map[string]*fact.Gap{},
 	}
 }
 
@@ -40,6 +42,7 @@ func (t *store) copied() store {
 	c.pages = maps.Clone(t.pages)
 	c.withheld = maps.Clone(t.withheld)
 	c.withheldIn = maps.Clone(t.withheldIn)
+	c.expected = maps.Clone(t.expected)
 	c.patterns = slices.Clone(t.patterns)
 	return c
 }
@@ -119,12 +122,15 @@ func (t *store) absence(key string) (fact.Origin, *fact.Gap) {
 	if placeholder.In(key) || slices.ContainsFunc(t.patterns, mayBeIt) {
 		return fact.Origin{}, placeholder.Gap
 	}
-	if from, wasAsked := t.covered[key]; wasAsked && key != Everywhere {
-		return from, nil
-	}
 	scope := Everywhere
 	if t.kind.Spec().Scope == InNamespace {
 		scope, _, _ = strings.Cut(key, "/")
+	}
+	if gap := cmp.Or(t.expected[scope], t.expected[Everywhere]); gap != nil {
+		return fact.Origin{}, gap
+	}
+	if from, wasAsked := t.covered[key]; wasAsked && key != Everywhere {
+		return from, nil
 	}
 	if from, ok := t.listOf(scope); ok {
 		return from, nil

@@ -32,6 +32,8 @@ type Reply struct {
 
 	// NeedsEntries is set if an empty list proves nothing, since it does not show what it is a list of, or where.
 	NeedsEntries bool
+	// CutAt, unless it is 0, is the length at which a list may stop without a token.
+	CutAt int
 	// IsAlone is set if a document with any other key than its companions and those of paging is something else.
 	IsAlone    bool
 	Companions []string
@@ -110,6 +112,11 @@ func (r shape[T]) alone(companions ...string) shape[T] {
 
 func (r shape[T]) unlessEmpty() shape[T] {
 	r.NeedsEntries = true
+	return r
+}
+
+func (r shape[T]) cutAt(length int) shape[T] {
+	r.CutAt = length
 	return r
 }
 

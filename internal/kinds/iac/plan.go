@@ -71,6 +71,8 @@ func (p *Plan) EachRecord(visit func(snapshot.Kind, snapshot.Record)) {
 				visit(piece.Kind, piece.Record)
 			case snapshot.IfMissing:
 				visit(piece.Kind, piece.Record)
+			case snapshot.Holder:
+				piece.EachRecord(visit)
 			}
 		}
 	}

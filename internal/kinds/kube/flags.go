@@ -15,6 +15,7 @@ type flagForm int
 const (
 	valueFlag flagForm = iota + 1
 	switchFlag
+	urlFlag   // only its scheme, host and port are kept
 	listFlag  // repeats add up
 	seenFlag  // only that it is set is kept
 	tagsFlag  // a list of KEY=VALUE, of which only the keys are kept
@@ -73,7 +74,7 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 	},
 	EFSDriver: {"tags": wordsFlag},
 	Karpenter: {
-		"cluster-endpoint":   seenFlag,
+		"cluster-endpoint":   urlFlag,
 		"eks-control-plane":  switchFlag,
 		"interruption-queue": valueFlag,
 		"isolated-vpc":       switchFlag,
@@ -174,7 +175,11 @@ func keepFlags(into *Container, words []string, variables *variables, forms map[
 func (form flagForm) reduce(value string) string {
 	pairs, sign := strings.Split(value, ","), "="
 	switch {
-	case form < seenFlag || value == "":
+	case form == urlFlag && len(VariablesIn(value)) == 1 && isVariable(value) && strings.HasSuffix(value, ")"):
+		return value
+	case form == urlFlag && !strings.Contains(value, "$("):
+		return keptEndpoint(value)
+	case (form < seenFlag && form != urlFlag) || value == "":
 		return value
 	case strings.Contains(value, "$("):
 		return "$(" + redact.Cut + ")"
@@ -203,7 +208,7 @@ var (
 		ADDITIONAL_ENI_TAGS CLUSTER_ENDPOINT EXTERNAL_DNS_AWS_ZONE_TAGS`)
 	// variablesOfSoftware have names that other programs may use for a secret.
 	variablesOfSoftware = map[Software]map[string]bool{
-		Karpenter: setOf("CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
+		Karpenter: setOf("CLUSTER_ENDPOINT CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
 		VPCCNI: setOf(`CLUSTER_NAME AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS NETWORK_POLICY_ENFORCING_MODE
 			POD_SECURITY_GROUP_ENFORCING_MODE`),
 		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_ZONE_ID_FILTER"),
@@ -230,6 +235,11 @@ func keptVariables(all *variables, software Software) (kept map[string]string) {
 			value = redact.SetElsewhere
 			if secret := variable.ValueFrom.SecretKeyRef; secret != nil && secret.Optional != nil && *secret.Optional {
 				value = redact.PerhapsSet
+			}
+		case software == Karpenter && variable.Name == "CLUSTER_ENDPOINT":
+			value = redact.SetElsewhere
+			if found, _ := all.lookup(variable.Name); found.isKnown {
+				value = keptEndpoint(found.value)
 			}
 		case variablesSeen[variable.Name]:
 			value = redact.IsSet

@@ -43,7 +43,7 @@ func mapSettingsOf(in *corev1.ConfigMap, meta Meta) MapSettings {
 	for key, text := range in.Data {
 		var value SettingValue
 		if !setting.IsSecret(key) {
-			value.Value, value.Domains = setting.Parse(text), setting.Domains(text)
+			value.Value, value.Domains, value.Text = setting.Parse(text), setting.Domains(text), plainText(text)
 			value.IsUnfilled = meta.Proposed && len(value.Hosts) == 0 && hidesHost(key, text)
 		}
 		values[key] = value
@@ -105,6 +105,7 @@ func mapUses(reads snapshot.Reads) map[string]map[mapUse]bool {
 			uses[id][mapUse{key, variable}] = true
 		})
 	})
+	addOptionUses(reads, uses)
 	return uses
 }
 

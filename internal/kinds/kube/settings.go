@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/parse/setting"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -56,6 +57,8 @@ type SettingValue struct {
 	// LostNames is set if short names were dropped while no list of Services could tell whether they are hosts.
 	LostNames bool    `json:"LostNames"`
 	Domains   Domains `json:"Domains"`
+	// Text is a ConfigMap's value as it is. It is kept only while that gives a controller one of its Options.
+	Text snapshot.Added[string] `json:"Text"`
 }
 
 func (v SettingValue) isEmpty() bool {

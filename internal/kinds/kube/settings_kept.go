@@ -98,9 +98,14 @@ func (t settingsTrimmer) configMap(m *ConfigMap, uses map[mapUse]bool) {
 	kept := MapSettings{Values: map[string]SettingValue{}, IsPartial: true}
 	keep := func(key, variable string) {
 		// Of several variables that get a key, one is enough to make it count.
-		if was := kept.Values[key]; was.IsEmpty() && !was.LostNames && len(was.Domains) == 0 {
-			kept.Values[key] = t.value(whole.Values[key].In(variable), m.Namespace)
+		value := kept.Values[key]
+		if value.IsEmpty() && !value.LostNames && len(value.Domains) == 0 && variable != asText {
+			value = t.value(whole.Values[key].In(variable), m.Namespace)
 		}
+		if value.Text = (snapshot.Added[string]{}); uses[mapUse{key, asText}] {
+			value.Text = whole.Values[key].Text
+		}
+		kept.Values[key] = value
 	}
 	for use := range uses {
 		switch _, has := whole.Values[use.key]; {

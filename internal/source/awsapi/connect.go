@@ -33,6 +33,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/organizations"
 	"github.com/aws/aws-sdk-go-v2/service/rds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/time/rate"
@@ -168,6 +169,7 @@ type clients struct {
 	ecr           *ecr.Client
 	rds           *rds.Client
 	s3            *s3.Client
+	sqs           *sqs.Client
 	organizations *organizations.Client
 }
 
@@ -189,6 +191,7 @@ func newClients(cfg sdk.Config) clients {
 		kms:     kms.NewFromConfig(halfOf(100, 100, cfg), func(o *kms.Options) { o.Retryer = briefly(o.Retryer) }),
 		ecr:     ecr.NewFromConfig(halfOf(40, 100, cfg), func(o *ecr.Options) { o.Retryer = briefly(o.Retryer) }),
 		rds:     rds.NewFromConfig(halfOf(10, 40, cfg), func(o *rds.Options) { o.Retryer = briefly(o.Retryer) }),
+		sqs:     sqs.NewFromConfig(halfOf(10, 40, cfg), func(o *sqs.Options) { o.Retryer = briefly(o.Retryer) }),
 		s3: s3.NewFromConfig(halfOf(10, 40, cfg), func(o *s3.Options) {
 			// An endpoint of the user's own has no host name for each bucket.
 			o.Retryer, o.UsePathStyle = briefly(o.Retryer), o.BaseEndpoint != nil

@@ -116,6 +116,8 @@ var steps = slices.Concat(networkSteps, []step{
 	byName(aws.MountTargetGroups, getMountTargetGroups, aws.MountTargets, aws.Interfaces).ifInReach(),
 	byName(aws.FileSystemPolicies, getFileSystemPolicies, aws.FileSystems).ifInReach(),
 
+	list(aws.Queues, listQueues).onlyIf(mayUseQueue).ifInReach(),
+
 	list(aws.OIDCProviders, listProviders).onlyIf(usesWebIdentity),
 	byName(aws.OIDCProviders, getOwnProvider, aws.OIDCProviders).as("iam:GetOpenIDConnectProvider"),
 	list(aws.Associations, listAssociations).onlyIf(isOfEKS),

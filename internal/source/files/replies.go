@@ -153,8 +153,9 @@ func (d *document) finishReply(key string, list *replyList) {
 	if list.faulty {
 		d.read.Miss(reply.Kind)
 	} else if reply.IsComplete && (len(list.records) > 0 || !reply.NeedsEntries) && d.text("Prefix") == "" {
+		mayBeCut := reply.CutAt > 0 && len(list.records) == reply.CutAt
 		d.read.Lists = append(d.read.Lists, snapshot.List{
-			Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: d.continues(),
+			Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: d.continues() || mayBeCut,
 		})
 	}
 }

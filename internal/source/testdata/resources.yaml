@@ -44,6 +44,7 @@ aws_iam_role_policy_attachments_exclusive: {role_name: x, policy_arns: [x]}
 aws_iam_role_policies_exclusive: {role_name: x, policy_names: [x]}
 aws_kms_key: {id: x, arn: x, description: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
 aws_kms_key_policy: {key_id: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_sqs_queue: {name: x, arn: x, url: x, policy: x, tags: {password: x}}
 aws_kms_alias: {name: x, target_key_id: x}
 aws_kms_grant: {key_id: x, name: x, grant_token: x, grantee_principal: x, operations: [x], constraints: [{encryption_context_equals: {password: x}}]}
 aws_ebs_default_kms_key: {key_arn: x}
