@@ -35,7 +35,7 @@ var AnnotationIgnored = &check.Check{
 
 func checkAnnotations(p *check.Pass) check.Verdict {
 	return balancers.Requests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
-		if len(r.Objects()) == 0 {
+		if len(r.Objects()) == 0 || r.Gateway != nil {
 			return check.Unknown(r.Gap)
 		}
 		problems, gap := annotations.Review(s, r)

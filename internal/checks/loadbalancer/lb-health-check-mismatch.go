@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -111,8 +112,11 @@ func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
 		strings.HasPrefix(c.probe.Protocol, "HTTP")
 	switch {
 	case c.ByKubeProxy && c.Healthy == 0 && (hc.Protocol == "HTTPS" || hc.Protocol == "SSL"):
-		return "The port is kube-proxy's, which speaks only HTTP.",
-			check.Do("Remove the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")
+		setting := "the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol"
+		if c.pool.Backend.Route != nil {
+			setting = "healthCheckProtocol from the TargetGroupConfiguration"
+		}
+		return "The port is kube-proxy's, which speaks only HTTP.", check.Do("Remove " + setting + ", or set it to HTTP.")
 	case onProbePort && c.probe.Protocol != hc.Protocol && reason != targets.TimedOut:
 		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol +
 			".", c.followProbe()
@@ -166,7 +170,42 @@ func (c *failedCheck) evidence(targetCount int) fact.EvidenceList {
 	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
 		evidence.Show("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From)
 	}
+	return append(evidence, c.replacedSettings()...)
+}
+
+func setsHealthCheck(t kube.TargetSettings) bool { return t.HealthCheck != nil }
+
+// replacedSettings shows where a route's health check comes from, and a path that it hides: it replaces another as a whole.
+func (c *failedCheck) replacedSettings() (evidence fact.EvidenceList) {
+	if c.pool.Backend.Route == nil {
+		return nil
+	}
+	for _, layer := range c.pool.Backend.Settings.Layers {
+		if !setsHealthCheck(layer.TargetSettings) {
+			continue
+		}
+		value := "path " + cmp.Or(layer.HealthCheck.Path, "not set")
+		if len(evidence) > 0 {
+			value += " (not used: the one above replaces it as a whole)"
+		}
+		evidence.Show("healthCheckConfig of "+layer.Config.Subject().String(), value, layer.Config.From)
+	}
 	return evidence
+}
+
+// configure returns the step that gives a route's target group the probe's check on a port. It repeats the success codes,
+// since the new check may replace the one that has them.
+func (c *failedCheck) configure(port int32) check.Remedy {
+	b := c.pool.Backend
+	settings := balancers.Fields{"healthCheckProtocol": c.probe.Protocol, "healthCheckPath": c.probe.Path}
+	if port != c.Checked || c.pool.HealthCheck.Port != 0 {
+		settings["healthCheckPort"] = strconv.Itoa(int(port))
+	}
+	if old := b.Settings.HealthCheck; old != nil && old.HTTPCodes != "" {
+		settings["matcher"] = balancers.Fields{"httpCode": old.HTTPCodes}
+	}
+	return balancers.ConfigureTargets(c.Snapshot, b, "Check what the readiness probe checks:", setsHealthCheck,
+		balancers.Fields{"healthCheckConfig": settings})
 }
 
 // followProbe returns the remedy that makes the health check ask what the readiness probe asks.
@@ -207,6 +246,9 @@ func (c *failedCheck) followProbe() check.Remedy {
 		)
 	}
 
+	if b.Route != nil {
+		return c.configure(port)
+	}
 	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
 		command := []string{"elbv2", "modify-target-group", "--target-group-arn", pool.Group.ID}
 		for _, change := range changes {

@@ -19,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 var subnetDiscovery = &check.Check{
@@ -40,7 +41,7 @@ var subnetDiscovery = &check.Check{
 func checkDiscovery(p *check.Pass) check.Verdict {
 	requests := balancers.Requests(p)
 	if gap := kube.Ingresses.Unlisted(p.Snapshot); gap != nil && !gap.Tried && servesAnyIngress(p.Snapshot) {
-		requests.Rest = balancers.UnlistedServices(p.Snapshot)
+		requests.Rest = check.All(balancers.UnlistedServices(p.Snapshot), balancers.UnlistedGateways(p.Snapshot))
 	}
 	return check.All(requests.Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
 }
@@ -71,7 +72,7 @@ func servesAnyIngress(s *snapshot.Snapshot) bool {
 
 func judgeSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	switch creates := r.Creates(); {
-	case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
+	case r.Owner == lbowner.Outside, r.HasAddress() && !r.Proposed():
 		return check.Skip()
 	case !creates.Is(true):
 		return check.Unknown(creates.Gap())
@@ -81,14 +82,14 @@ func judgeSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	return judgeDiscovery(s, r)
 }
 
-func hasAddress(r *lbowner.Request) bool {
-	return (r.Service != nil && len(r.Service.Addresses) > 0) ||
-		slices.ContainsFunc(r.Ingresses, func(in *kube.Ingress) bool { return len(in.Addresses) > 0 })
-}
-
-// judgeParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
+// judgeParamsSubnets covers those that an IngressClassParams or a Gateway's configuration names. Those in an annotation are lb-annotation-ignored's.
 func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
-	if r.Subnets.Params == "" {
+	cause, field, namer := "params "+r.Subnets.Params, "spec.subnets.ids", "IngressClassParams "+r.Subnets.Params
+	whose := "class"
+	if config := r.Subnets.Config; config != nil {
+		cause, field, namer = "config "+config.Key(), "spec.loadBalancerSubnets", "LoadBalancerConfiguration "+config.Key()
+		whose = "configuration"
+	} else if r.Subnets.Params == "" {
 		return check.OK()
 	}
 	named := subnets.Named(s, r)
@@ -97,18 +98,15 @@ func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict 
 		return check.OK().Unless(gap)
 	}
 	return check.Fail(check.Fault{
-		Cause:   "params " + r.Subnets.Params,
-		Summary: "No load balancer gets made: the subnets that its class names cannot be used.",
+		Cause:   cause,
+		Summary: "No load balancer gets made: the subnets that its " + whose + " names cannot be used.",
 		Evidence: fact.EvidenceList{
-			fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From).
+			fact.Shows("subnets of "+namer, strings.Join(r.Subnets.Named, ","), r.Subnets.From).
 				About(aws.Subnets.Refs(r.Subnets.Named...)...),
 			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
 		},
-		Why: "Named subnets take the place of discovery, and there is no fall-back.",
-		Remedy: check.Do(
-			"Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params +
-				" to one subnet of the VPC in each of at least two zones.",
-		),
+		Why:    "Named subnets take the place of discovery, and there is no fall-back.",
+		Remedy: check.Do("Set " + field + " of " + namer + " to one subnet of the VPC in each of at least two zones."),
 	})
 }
 
@@ -187,8 +185,12 @@ func discoveryRemedy(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, 
 	steps := retagSteps(s, q, plan, "Tag the subnets:")
 	if len(steps) == 0 {
 		_, prefix := kindOf(r)
-		return check.Do("Mend what is shown for one subnet in each zone, or name the subnets in the annotation " + prefix +
-			"subnets. For exact commands, the route tables have to be among the input.")
+		place := "the annotation " + prefix + "subnets"
+		if r.Gateway != nil {
+			place = "loadBalancerSubnets of a LoadBalancerConfiguration"
+		}
+		return check.Do("Mend what is shown for one subnet in each zone, or name the subnets in " + place +
+			". For exact commands, the route tables have to be among the input.")
 	}
 	if plan.Works {
 		steps = append(steps, resync(s, r)...)
@@ -211,7 +213,7 @@ func loggedFailure(s *snapshot.Snapshot, r *lbowner.Request) *logs.Line {
 // judgeLoggedDiscoveries covers the objects that only a log shows.
 func judgeLoggedDiscoveries(p *check.Pass) check.Verdict {
 	return check.ForEach(logs.Lines.Seen(p.Snapshot), func(line *logs.Line) check.Verdict {
-		isRequest := line.Subject.Type == "service" || line.Subject.Type == "ingress"
+		isRequest := slices.Contains([]subject.Type{"service", "ingress", "gateway"}, line.Subject.Type)
 		if line.Topic != logs.SaysNoSubnets || !isRequest || !p.Misses(line.Subject) || !p.Selects(line.Subject) {
 			return check.Skip()
 		}

@@ -116,7 +116,7 @@ func unroutableFault(
 	if gap := fact.FirstGap(addressesGap, idGap); gap != nil {
 		return nil, gap
 	}
-	if len(addresses) == 0 && (isComing || b.Request.Proposed()) {
+	if len(addresses) == 0 && (isComing || b.IsProposed()) {
 		addresses = targets.LikelyEndpoints(s)
 	}
 	vpc, vpcGap := aws.VPCs.Require(s, id).Unpack()
@@ -183,6 +183,9 @@ func switchTargets(
 			"Use " + string(to) + " targets in " + b.TargetTypeBy +
 				". A target group's type cannot be changed, so this takes a new one.",
 		)
+	case b.Route != nil:
+		setsType := func(t kube.TargetSettings) bool { return t.TargetType != "" }
+		step = balancers.ConfigureTargets(s, b, text, setsType, balancers.Fields{"targetType": string(to)})
 	case r.Owner == lbowner.Cloud:
 		step = check.Do(
 			"IP targets need the AWS Load Balancer Controller: create the Service again with its class and " +

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -68,10 +70,11 @@ func (m *move) steps(discovers, planned bool) check.Remedy {
 		return append(retagSteps(s, m.query, plan, "Tag the subnets:"), resync(s, r)...)
 	case repair == subnets.ByHand && !planned,
 		len(r.Objects()) == 0,
+		r.Gateway != nil && r.Config == nil,
 		r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
 		return append(m.byHand(), forLater...)
 	}
-	return append(m.byAnnotation(), forLater...)
+	return append(m.byName(), forLater...)
 }
 
 func (m *move) subnetIDs() []string {
@@ -99,41 +102,46 @@ func (m *move) stages() [][]string {
 
 const inTwoSteps = "A network load balancer swaps a zone's subnet in two steps, and the first cuts that zone's connections. "
 
-func (m *move) byAnnotation() check.Remedy {
+// byName returns the steps that name the subnets in the request's objects or configuration.
+func (m *move) byName() check.Remedy {
 	r, stages := m.request, m.stages()
 	kind, prefix := kindOf(r)
-	ids := strings.Join(m.subnetIDs(), ",")
 	if r.Subnets.Params != "" {
-		return check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + ids + ".")
+		return check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + strings.Join(m.subnetIDs(), ",") + ".")
 	}
 	text := "Name the subnets, which moves the load balancer and keeps its DNS name:"
 	existing, exists := r.Existing.Get()
-	if !exists {
+	switch {
+	case !exists:
 		text = "Name the subnets:"
-	} else if existing.FixedAddresses {
+	case existing.FixedAddresses && r.Gateway != nil:
+		return check.Do("Name " + prose.List(m.subnetIDs()) + " in loadBalancerSubnets of the Gateway's configuration, each with an address.")
+	case existing.FixedAddresses:
 		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " +
 			text
 	}
 	switch {
 	case len(stages) == 1:
-		return annotate(m.s, text, kind, r.Objects(), prefix+"subnets", ids).
-			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
+		return m.name(text, m.subnetIDs()).ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
 	case len(stages[0]) == 0:
-		return annotate(
-			m.s,
-			inTwoSteps+
-				"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
-			kind,
-			r.Objects(),
-			prefix+"subnets",
-			ids,
-		).ManualIf(true, replaces)
+		text = "Here every zone changes, so name the subnets and then delete and re-create the " + kube.TypeOf(kind).Object +
+			", which gives it a new DNS name:"
+		return m.name(inTwoSteps+text, m.subnetIDs()).ManualIf(true, replaces)
 	}
-	return annotate(m.s, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets",
-		strings.Join(stages[0], ",")).
-		Then(annotate(m.s, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+
-			"subnets", ids).
-			ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
+	second := m.name("When the load balancer has dropped the zone, name them all:", m.subnetIDs())
+	return m.name(inTwoSteps+"First name only the subnets that stay:", stages[0]).
+		Then(second.ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
+}
+
+func (m *move) name(text string, ids []string) check.Remedy {
+	r := m.request
+	if r.Config == nil {
+		kind, prefix := kindOf(r)
+		return annotate(m.s, text, kind, r.Objects(), prefix+"subnets", strings.Join(ids, ","))
+	}
+	entries := xslices.Map(ids, func(id string) balancers.Fields { return balancers.Fields{"identifier": id} })
+	_, setBy := r.Config.Subnets()
+	return balancers.Configure(m.s, r, text, setBy, balancers.Fields{"loadBalancerSubnets": entries})
 }
 
 func (m *move) byHand() check.Remedy {

@@ -37,6 +37,9 @@ func kindOf(r *lbowner.Request) (kind snapshot.Kind, prefix string) {
 	if r.Service != nil {
 		return kube.Services, lbannotation.ServicePrefix
 	}
+	if r.Gateway != nil {
+		return kube.Gateways, "" // no annotation configures it
+	}
 	return kube.Ingresses, lbannotation.IngressPrefix
 }
 

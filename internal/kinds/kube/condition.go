@@ -58,3 +58,18 @@ func unmetOf(conditions []condition, meta Meta) snapshot.Added[Unmet] {
 	}
 	return snapshot.Keep(unmet)
 }
+
+// statusOf returns the condition with the name, whatever it says. It is empty for a manifest, and if the object has none.
+func statusOf(conditions []condition, name string, meta Meta) Condition {
+	if meta.Proposed {
+		return Condition{}
+	}
+	c := conditionOf(conditions, name)
+	return Condition{c.Type, c.Status, redact.Message(c.Reason), redact.Message(c.Message), c.Since}
+}
+
+// IsTrue reports whether the condition is said to hold.
+func (c Condition) IsTrue() bool { return c.Status == "True" }
+
+// IsFalse reports whether the condition is said not to hold. One that nobody has judged is neither true nor false.
+func (c Condition) IsFalse() bool { return c.Status == "False" }

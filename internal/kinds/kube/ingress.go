@@ -138,7 +138,7 @@ func (in *Ingress) Inherit(present snapshot.Record) {
 	in.ClassName = cmp.Or(in.ClassName, old.ClassName)
 }
 
-// BalancerHosts returns the names, in lower case, that the status of any Service or Ingress in the reads has.
+// BalancerHosts returns the names, in lower case, that the status of any Service, Ingress or Gateway in the reads has.
 func BalancerHosts(reads snapshot.Reads) map[string]bool {
 	var names []string
 	for _, service := range Services.ReadIn(reads...) {
@@ -146,6 +146,9 @@ func BalancerHosts(reads snapshot.Reads) map[string]bool {
 	}
 	for _, ingress := range Ingresses.ReadIn(reads...) {
 		names = append(names, ingress.Addresses...)
+	}
+	for _, gateway := range Gateways.ReadIn(reads...) {
+		names = append(names, gateway.Addresses...)
 	}
 	hosts := map[string]bool{}
 	for _, name := range names {

@@ -152,3 +152,14 @@ func selectorText(selector *metav1.LabelSelector) string {
 	}
 	return parsed.String()
 }
+
+// MalformedGap returns the gap if a field on which the object's meaning rests had the wrong type, and otherwise nil.
+func (m *Meta) MalformedGap(ref subject.Ref) *fact.Gap {
+	for _, pointer := range m.Malformed {
+		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") ||
+			strings.HasPrefix(pointer, "/metadata/annotations") {
+			return fact.Need("a well-formed "+pointer+" in "+ref.String(), "correct it in "+m.From.String())
+		}
+	}
+	return nil
+}

@@ -24,6 +24,8 @@ type Type struct {
 	Object string
 	// Vendor is "" unless Kubernetes has a kind of the same name. It then comes before Object in subjects.
 	Vendor string
+	// HasNamesake is set if a common add-on has a kind of the same name, which kubectl may pick unless it is given the group.
+	HasNamesake bool
 	// Plural is the resource that a live read lists. It may be left out if it is that name in lower case.
 	Plural string
 	// OnlyManifests is set if it is never listed. Plural then stays "".
@@ -136,12 +138,12 @@ func LookupPlural(plural string) *Version {
 
 func (t *Type) isCalled(name string) bool {
 	isOfVendor := func(api string) bool { return t.Vendor != "" && name == t.Plural+"."+groupOf(api) }
-	return t.KubectlName() == name || slices.ContainsFunc(t.Versions[0].APIs, isOfVendor)
+	return t.KubectlName() == name || (t.HasNamesake && t.Plural == name) || slices.ContainsFunc(t.Versions[0].APIs, isOfVendor)
 }
 
 // KubectlName returns the plural, with its group where kubectl would otherwise pick another's, such as the Load Balancer Controller's.
 func (t *Type) KubectlName() string {
-	if t.Group == "eks.amazonaws.com" || t.Vendor != "" {
+	if t.Group == "eks.amazonaws.com" || t.Vendor != "" || t.HasNamesake {
 		return t.QualifiedName()
 	}
 	return t.Plural

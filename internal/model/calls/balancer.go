@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/albgroup"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -32,7 +33,7 @@ type balancer struct {
 }
 
 func balancerOf(s *snapshot.Snapshot, in *installation, r *lbowner.Request) balancer {
-	b, prefix := balancer{isALB: r.Service == nil}, lbannotation.ServicePrefix
+	b, prefix := balancer{isALB: r.Service == nil && r.Type != aws.Network}, lbannotation.ServicePrefix
 	if b.isALB {
 		prefix = lbannotation.IngressPrefix
 	}

@@ -195,6 +195,14 @@ func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.Kind
 	return fact.Absent[string](list.From())
 }
 
+// Find returns a controller that is not modelled, by its container, or nil if none was seen.
+func Find(s *snapshot.Snapshot, name string, matches func(*kube.Container) bool) *Controller {
+	if found := findContainers(s, matches); len(found) > 0 {
+		return Controller{Name: name}.seen(found[0])
+	}
+	return nil
+}
+
 // OtherVendor returns a workload that gives Services addresses in place of AWS's controllers, or "".
 var OtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) string {
 	found := findContainers(s, func(c *kube.Container) bool {

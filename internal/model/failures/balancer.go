@@ -20,14 +20,14 @@ import (
 // retryPeriod is a little more than the longest that the Load Balancer Controller waits before it tries again.
 const retryPeriod = 20 * time.Minute
 
-// OfRequest returns the failures of the Service or the Ingresses that ask for one load balancer.
+// OfRequest returns the failures of the Service, the Ingresses or the Gateway that ask for one load balancer.
 func OfRequest(s *snapshot.Snapshot, r *lbowner.Request) (all []Object) {
 	if !r.IsAWS() || r.Owner == lbowner.Outside {
 		return nil
 	}
+	addresses := r.Addresses()
 	for i, object := range r.Objects() {
-		hasAddress := (r.Service != nil && len(r.Service.Addresses) > 0) ||
-			(r.Service == nil && len(r.Ingresses[i].Addresses) > 0)
+		hasAddress := len(addresses[i]) > 0
 		all = append(all, Object{r.Subjects[i], ofFront(s, r, r.Subjects[i], object, hasAddress)})
 	}
 	return all

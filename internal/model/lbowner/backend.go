@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -108,11 +109,12 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 	for _, binding := range kube.BindingsFor(s, b.ServiceKey) {
 		existing, exists := b.Request.Existing.Get()
 		onBalancer := exists && balancerOf(s, binding).Is(existing)
-		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) {
+		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) ||
+			b.isAnotherRoutes(s, binding) {
 			continue
 		}
 		b.Binding = binding
-		if !b.Request.Proposed() {
+		if !b.IsProposed() {
 			b.ManagesRules = fact.Known(binding.Networking, binding.From)
 			if b.TargetType.Gap() != nil && binding.TargetType != "" {
 				b.setTargetType(string(binding.TargetType), "TargetGroupBinding "+binding.Name, binding.From)
@@ -120,6 +122,12 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 		}
 		return
 	}
+}
+
+// IsProposed reports whether a manifest has a part in what is asked for the backend.
+func (b *Backend) IsProposed() bool {
+	isProposed := func(l gateways.TargetLayer) bool { return l.Config.Proposed }
+	return b.Request.Proposed() || (b.Route != nil && (b.Route.Proposed || slices.ContainsFunc(b.Settings.Layers, isProposed)))
 }
 
 // balancerOf returns the load balancer that a binding's target group is attached to.

@@ -18,7 +18,7 @@ import (
 
 // A stack is the object that a load balancer's tags say it was made for.
 type stack struct {
-	kind string // service or ingress
+	kind string // service, ingress or gateway
 	name string // NAMESPACE/NAME, or an Ingress group's name
 }
 
@@ -29,6 +29,8 @@ var stackTags = []struct {
 	{cloudServiceTag, "service", Cloud},
 	{"service.k8s.aws/stack", "service", LoadBalancerController},
 	{"ingress.k8s.aws/stack", "ingress", LoadBalancerController},
+	{"gateway.k8s.aws.alb/stack", "gateway", LoadBalancerController},
+	{"gateway.k8s.aws.nlb/stack", "gateway", LoadBalancerController},
 	{"service.eks.amazonaws.com/stack", "service", AutoMode},
 	{"ingress.eks.amazonaws.com/stack", "ingress", AutoMode},
 }
@@ -181,7 +183,7 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	return unlisted(r, aws.Balancers.Incomplete(s), from)
 }
 
-// unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
+// unreadRequests stands in for the objects that only their load balancers' tags show.
 func unreadRequests(s *snapshot.Snapshot, read []*Request) (requests []*Request) {
 	claimed := byBalancer(read)
 	for _, balancer := range aws.AllBalancers(s) {
@@ -201,6 +203,8 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) (requests []*Request)
 		switch {
 		case made.kind == "service":
 			r.Gap = kube.Services.Get(s, made.name).Gap()
+		case made.kind == "gateway":
+			r.Gap = kube.Gateways.Get(s, made.name).Gap()
 		case strings.Contains(made.name, "/"):
 			r.Gap = kube.Ingresses.Get(s, made.name).Gap()
 		default:
@@ -293,6 +297,11 @@ func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 		has("ingress.eks.amazonaws.com/stack"),
 		has("ingress.eks.amazonaws.com/stack-name"):
 		return kube.Ingresses.In(s, binding.Namespace).Gap()
+	}
+	for _, prefix := range []string{GatewayTagPrefix(aws.Application), GatewayTagPrefix(aws.Network)} {
+		if has(prefix + "stack-name") {
+			return kube.Gateways.Get(s, binding.Labels[prefix+"stack-namespace"]+"/"+binding.Labels[prefix+"stack-name"]).Gap()
+		}
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package lbowner works out who makes the load balancer of a Service or an
-// Ingress, what that owner is asked for, and which load balancer is the result.
+// Package lbowner works out who makes the load balancer of a Service, an
+// Ingress or a Gateway, what that owner is asked for, and which load balancer is the result.
 //
 // It mirrors cloud-provider-aws up to 1.37 with the in-tree provider before it,
 // and pkg/service and pkg/ingress of the AWS Load Balancer Controller 2.0 to 3.7.
@@ -17,14 +17,17 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
 var Needs = snapshot.Inputs{
 	controllers.Needs,
+	gateways.Needs,
 	kube.Ingresses,
 	kube.IngressClasses,
 	kube.MutatingWebhooks,
@@ -49,13 +52,16 @@ const (
 	Outside // made by hand or by infrastructure code, and fed by TargetGroupBindings
 )
 
-// A Request is the wish for one load balancer: a Service, an Ingress group, or
+// A Request is the wish for one load balancer: a Service, an Ingress group, a Gateway, or
 // the TargetGroupBindings that feed one made elsewhere.
 type Request struct {
 	// Subjects are the objects behind it, as findings name them.
 	Subjects  subject.Refs
 	Service   *kube.Service
 	Ingresses []*kube.Ingress
+	Gateway   *kube.Gateway
+	// Config is the Gateway's. It is nil unless its class is known.
+	Config *gateways.Config
 
 	Owner Owner
 	// Controller is the one that acts on it: for Outside, the one that registers the targets.
@@ -82,6 +88,8 @@ type SubnetChoice struct {
 	Tags  map[string][]string
 	// Params is the IngressClassParams that makes the choice, or "" for an annotation.
 	Params string
+	// Config is the LoadBalancerConfiguration that makes it for a Gateway, or nil.
+	Config *kube.BalancerConfig
 	From   fact.Origin
 }
 
@@ -95,6 +103,11 @@ type Backend struct {
 	Port       intstr.IntOrString
 	Ingress    *kube.Ingress
 	Binding    *kube.Binding
+
+	// These are set behind a Gateway: the route, its target group's settings, and the ports that lead to it.
+	Route     *kube.Route
+	Settings  *gateways.Targets
+	Listeners []*gateways.Port
 
 	// TargetType is absent if the owner rejects the value.
 	TargetType fact.Fact[inet.TargetType]
@@ -117,6 +130,7 @@ var Requests = snapshot.Derive(func(s *snapshot.Snapshot) []*Request {
 		}
 	}
 	requests = append(requests, ingressRequests(s)...)
+	requests = append(requests, gatewayRequests(s)...)
 	requests = append(requests, unreadRequests(s, requests)...)
 	return append(requests, bindingRequests(s, requests)...)
 })
@@ -126,19 +140,32 @@ func (r *Request) IsAWS() bool { return r.Owner != Nobody && r.Owner != OtherVen
 
 // HasAddress reports whether the status of one of its objects names a load balancer.
 func (r *Request) HasAddress() bool {
-	return (r.Service != nil && len(r.Service.Addresses) > 0) ||
-		slices.ContainsFunc(r.Ingresses, func(in *kube.Ingress) bool { return len(in.Addresses) > 0 })
+	return slices.ContainsFunc(r.Addresses(), func(hosts []string) bool { return len(hosts) > 0 })
+}
+
+// Addresses returns those in the status of each of its objects, in the order of Objects.
+func (r *Request) Addresses() [][]string {
+	switch {
+	case r.Service != nil:
+		return [][]string{r.Service.Addresses}
+	case r.Gateway != nil:
+		return [][]string{r.Gateway.Addresses}
+	}
+	return xslices.Map(r.Ingresses, func(in *kube.Ingress) []string { return in.Addresses })
 }
 
 // Proposed reports whether a manifest has a part in the request.
 func (r *Request) Proposed() bool {
-	return slices.ContainsFunc(r.Objects(), func(meta *kube.Meta) bool { return meta.Proposed })
+	return slices.ContainsFunc(r.Objects(), (*kube.Meta).IsProposed) || r.isReconfigured()
 }
 
-// Objects returns the Service or the Ingresses, in the order of Subjects.
+// Objects returns the Service, the Gateway or the Ingresses, in the order of Subjects.
 func (r *Request) Objects() []*kube.Meta {
 	if r.Service != nil {
 		return []*kube.Meta{&r.Service.Meta}
+	}
+	if r.Gateway != nil {
+		return []*kube.Meta{&r.Gateway.Meta}
 	}
 	objects := make([]*kube.Meta, len(r.Ingresses))
 	for i, ingress := range r.Ingresses {
@@ -236,11 +263,8 @@ func (r *Request) undecided(gap *fact.Gap) *Request {
 }
 
 func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
-	for _, pointer := range meta.Malformed {
-		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") ||
-			strings.HasPrefix(pointer, "/metadata/annotations") {
-			return fact.Need("a well-formed "+pointer+" in "+ref.String(), "correct it in "+meta.From.String())
-		}
+	if gap := meta.MalformedGap(ref); gap != nil {
+		return gap
 	}
 	for _, name := range decidingAnnotations {
 		if gap := meta.Unfilled(meta.Annotations[lbannotation.ServicePrefix+name],

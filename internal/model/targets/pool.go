@@ -50,9 +50,34 @@ func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
 			return true
 		}
 	}
+	if p.Backend.Route != nil && isReconfigured(s, p.Backend) {
+		return true
+	}
 	return !slices.Equal(service.Ports, was.Ports) || !maps.Equal(checkSettings(&service.Meta), checkSettings(&was.Meta)) ||
 		slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool { return r.MovesPorts })
 }
+
+// isReconfigured reports whether a change gives the target group of a route another type or health check.
+func isReconfigured(s *snapshot.Snapshot, b *lbowner.Backend) bool {
+	was := routeBackends(s.Before)[b.ResourceID()]
+	if was == nil {
+		return false
+	}
+	return was.TargetType.Or("") != b.TargetType.Or("") ||
+		HealthCheckOf(was).Or(aws.HealthCheck{}) != HealthCheckOf(b).Or(aws.HealthCheck{})
+}
+
+var routeBackends = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*lbowner.Backend {
+	byID := map[string]*lbowner.Backend{}
+	for _, r := range lbowner.Requests(s) {
+		for _, b := range r.Backends {
+			if b.Route != nil {
+				byID[b.ResourceID()] = b
+			}
+		}
+	}
+	return byID
+})
 
 // ChangesPods reports whether a change gives the pool's Service other pods, so that the registered ones will not stay.
 func (p *Pool) ChangesPods(s *snapshot.Snapshot) bool {
@@ -169,7 +194,8 @@ func health(s *snapshot.Snapshot, kind *snapshot.KindOf[*aws.Health], id string)
 func resourceTag(s *snapshot.Snapshot, group *aws.TargetGroup) string {
 	tags := aws.TagsOf(s, group.ID)
 	return cmp.Or(tags["service.k8s.aws/resource"], tags["ingress.k8s.aws/resource"],
-		tags["service.eks.amazonaws.com/resource"], tags["ingress.eks.amazonaws.com/resource"])
+		tags["service.eks.amazonaws.com/resource"], tags["ingress.eks.amazonaws.com/resource"],
+		tags["gateway.k8s.aws.alb/resource"], tags["gateway.k8s.aws.nlb/resource"])
 }
 
 func isMadeByController(s *snapshot.Snapshot, group *aws.TargetGroup) bool {
@@ -180,7 +206,7 @@ func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *aws.TargetGroup,
 	tag := resourceTag(s, group)
 	for _, matches := range []func(*lbowner.Backend) bool{
 		func(b *lbowner.Backend) bool { return b.Binding != nil && b.Binding.TargetGroup == group.ID },
-		func(b *lbowner.Backend) bool { return tag != "" && tag == resourceID(b) },
+		func(b *lbowner.Backend) bool { return tag != "" && tag == b.ResourceID() },
 		func(b *lbowner.Backend) bool {
 			if r.Service == nil || !b.Service.Is(r.Service) {
 				return false
@@ -197,14 +223,6 @@ func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *aws.TargetGroup,
 		}
 	}
 	return nil
-}
-
-// resourceID returns NAMESPACE/SERVICE:PORT, or NAMESPACE/INGRESS-SERVICE:PORT.
-func resourceID(b *lbowner.Backend) string {
-	if b.Ingress == nil {
-		return b.ServiceKey + ":" + b.Port.String()
-	}
-	return b.Ingress.Key() + "-" + b.ServiceKey[len(b.Ingress.Namespace)+1:] + ":" + b.Port.String()
 }
 
 // BackendGap returns what would tell which Service a pool without a backend is for.

@@ -1,0 +1,83 @@
+package gateways
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+// vendorImages holds a part of each controller's image, by a part of the name that its classes give it.
+// It lists those whose proxies, which outlast them, would match by the vendor's name alone, and those that would not match.
+var vendorImages = map[string][]string{
+	"gateway.envoyproxy.io/":          {"envoyproxy/gateway", "envoy-gateway"},
+	"istio.io/":                       {"pilot", "istiod"},
+	"io.cilium/":                      {"cilium/operator", "cilium-operator"},
+	"konghq.com/":                     {"kubernetes-ingress-controller", "gateway-operator", "kong-operator"},
+	"gateway.nginx.org/":              {"nginx-gateway-fabric:", "nginx-gateway-fabric@"},
+	"projectcontour.io/":              {"contour:", "contour@"},
+	"application-networking.k8s.aws/": {"aws-gateway-controller"},
+}
+
+// commonWords say nothing of whose a controller is.
+var commonWords = []string{"gateway", "gatewayclass", "controller", "ingress", "networking", "kubernetes", "example", "github"}
+
+// imageParts returns what the image of a class's controller holds.
+func imageParts(controller string) []string {
+	for name, parts := range vendorImages {
+		if strings.HasPrefix(controller, name) {
+			return parts
+		}
+	}
+	const shortest = 4 // which leaves out io, com, k8s and the like
+	words := strings.FieldsFunc(strings.ToLower(controller), func(r rune) bool { return r == '.' || r == '/' || r == '-' })
+	return xslices.Filter(words, func(word string) bool { return len(word) >= shortest && !slices.Contains(commonWords, word) })
+}
+
+// vendorWorkload returns the workload that runs another vendor's controller, or nil if none was seen. One with a ready pod comes first.
+var vendorWorkload = snapshot.DeriveBy(func(s *snapshot.Snapshot, controller string) *controllers.Controller {
+	parts := imageParts(controller)
+	return controllers.Find(s, controller, func(c *kube.Container) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(c.Image, part) })
+	})
+})
+
+// byOtherVendor takes the class's status for the vendor's word, as long as a workload of that vendor is still there.
+// Images can be renamed, so only a change that removes the workload proves it gone.
+func (v *Serving) byOtherVendor(s *snapshot.Snapshot) {
+	class := v.Class
+	c := vendorWorkload(s, class.Controller)
+	name := "the controller " + class.Controller
+	var was *controllers.Controller
+	if s.Before != nil {
+		was = vendorWorkload(s.Before, class.Controller)
+	}
+	unseen := fact.Need("whether "+name+" runs, since a status outlives its controller", "look for its Deployment")
+	unseen = fact.FirstGap(kube.Deployments.Unlisted(s), kube.Deployments.Unresolved(s), unseen)
+	pending := fact.NeedKubectl("whether "+name+" accepts the GatewayClass "+class.Name, "get", "gatewayclass", class.Name)
+	switch {
+	case c == nil && was != nil && kube.Deployments.Unresolved(s) == nil:
+		v.Obstacle = NotInstalled
+		v.Steps.Show(was.Installed.Or("")+", which runs it", "removed by the change", was.Installed.From())
+	case class.Accepted.IsTrue() && c == nil:
+		v.Gap = unseen
+	case class.Accepted.IsTrue() && c.Idle:
+		v.Gap = fact.NeedKubectl("why "+name+" has no ready pod", "-n", c.Namespace, "describe", c.Installed.Or(""))
+	case class.Accepted.IsTrue():
+		v.Steps.Show("its workload", c.Installed.Or(""), c.Installed.From())
+	case s.Changes(kube.Deployments) && (c == nil || c.Workload == nil || c.Workload.Proposed) && kube.Deployments.Unresolved(s) != nil,
+		c != nil && c.Workload != nil && c.Workload.Proposed:
+		v.Gap = pending
+	default:
+		var created time.Time
+		if c != nil {
+			created = c.Created
+		}
+		v.judgeUnaccepted(s, pending, created)
+	}
+}
