@@ -2,6 +2,7 @@ package aws
 
 import (
 	"net/netip"
+	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -129,3 +130,9 @@ func SubnetAt(s *snapshot.Snapshot, vpc string, address netip.Addr) (*Subnet, bo
 
 // Subject returns the subnet as findings name it.
 func (s *Subnet) Subject() subject.Ref { return Subnets.Ref(s.ID) }
+
+// IsSharedWithCluster reports whether a subnet is seen to belong to another account than the cluster's.
+func IsSharedWithCluster(s *snapshot.Snapshot, subnet *Subnet) bool {
+	eks, isEKS := EKS(s)
+	return isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":")
+}

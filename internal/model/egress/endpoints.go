@@ -159,13 +159,12 @@ func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) 
 	}
 	exit, _ := routes.Default(table)
 	plugin, hasPlugin := podnet.Main(s).Get()
-	eks, isEKS := aws.EKS(s)
 	switch {
 	case slices.ContainsFunc(table.Routes, leadsAway):
 		return fact.Need("whether a transit gateway leads to shared endpoints or a proxy", ask)
 	case exit == routes.Missing && slices.ContainsFunc(table.Routes, leadsToHub):
 		return fact.Need("whether a peered network holds shared endpoints or a proxy", ask)
-	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
+	case aws.IsSharedWithCluster(s, subnet):
 		return fact.Need("the VPC endpoints of the account that owns the VPC", ask)
 	case slices.ContainsFunc(hosts.All(s), UsesProxy),
 		hasPlugin && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -44,20 +45,9 @@ func holds(outer, inner netip.Prefix) bool {
 	return outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
 }
 
-func lastOf(prefix netip.Prefix) netip.Addr {
-	if prefix.IsSingleIP() || !prefix.IsValid() {
-		return prefix.Addr()
-	}
-	bytes := prefix.Addr().AsSlice()
-	for bit := prefix.Bits(); bit < len(bytes)*8; bit++ {
-		bytes[bit/8] |= 0x80 >> (bit % 8)
-	}
-	last, _ := netip.AddrFromSlice(bytes)
-	return last
-}
-
 func halves(prefix netip.Prefix) (low, high netip.Prefix) {
-	return netip.PrefixFrom(prefix.Addr(), prefix.Bits()+1).Masked(), netip.PrefixFrom(lastOf(prefix), prefix.Bits()+1).Masked()
+	bits := prefix.Bits() + 1
+	return netip.PrefixFrom(prefix.Addr(), bits).Masked(), netip.PrefixFrom(inet.LastOf(prefix), bits).Masked()
 }
 
 // without returns what is left of a range.

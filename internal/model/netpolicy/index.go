@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -145,7 +146,7 @@ func (x *index) compilePeer(in kube.PolicyPeer, of *kube.Meta) peerTerm {
 	}
 	for _, prefix := range append([]netip.Prefix{in.Block}, in.Except...) {
 		if prefix.IsValid() {
-			x.borders = append(x.borders, prefix.Addr(), lastOf(prefix).Next())
+			x.borders = append(x.borders, prefix.Addr(), inet.LastOf(prefix).Next())
 		}
 	}
 	return term

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -73,7 +74,7 @@ func (x *index) portsOf(pod *kube.Pod) string {
 func (x *index) stretchesOf(addresses []netip.Prefix) string {
 	var text []byte
 	for _, prefix := range addresses {
-		for _, end := range []netip.Addr{prefix.Masked().Addr(), lastOf(prefix)} {
+		for _, end := range []netip.Addr{prefix.Masked().Addr(), inet.LastOf(prefix)} {
 			i, isBorder := slices.BinarySearchFunc(x.borders, end, netip.Addr.Compare)
 			if isBorder {
 				i++

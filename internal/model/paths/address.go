@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -133,7 +132,7 @@ func vacantIn(s *snapshot.Snapshot, subnet *aws.Subnet, address netip.Addr) *Ste
 	listed := aws.Interfaces.In(s, subnet.VPC)
 	switch {
 	// Auto Mode's interfaces may be left out of the list, and so are those of other accounts in a shared subnet.
-	case !listed.IsKnown() || s.AutoMode || isShared(s, subnet):
+	case !listed.IsKnown() || s.AutoMode || aws.IsSharedWithCluster(s, subnet):
 		return nil
 	case s.Before == nil:
 		return vacant(fact.ShowsAbsence("interface with "+address.String(), "none in "+subnet.ID, listed.From()))
@@ -155,11 +154,6 @@ func vacantInCluster(s *snapshot.Snapshot, address netip.Addr) *Step {
 }
 
 func isClusterSeen(s *snapshot.Snapshot) bool { return len(allHosts(s)) > 0 && s.Name.IsKnown() }
-
-func isShared(s *snapshot.Snapshot, subnet *aws.Subnet) bool {
-	eks, isEKS := aws.EKS(s)
-	return isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":")
-}
 
 func subnetsHolding(s *snapshot.Snapshot, address netip.Addr, vpc string) []*aws.Subnet {
 	if subnet, ok := aws.SubnetAt(s, vpc, address); ok {

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -36,7 +37,7 @@ func holds(ranges []netip.Prefix, address netip.Addr) bool {
 
 func (c *Class) isCutBy(r netip.Prefix) bool {
 	if c.Subnet == nil {
-		return c.isAnyPublic() && r.Bits() > 0 && (IsPublic(r.Addr()) || IsPublic(lastOf(r)))
+		return c.isAnyPublic() && r.Bits() > 0 && (IsPublic(r.Addr()) || IsPublic(inet.LastOf(r)))
 	}
 	return slices.ContainsFunc(c.Subnet.Ranges, func(own netip.Prefix) bool {
 		return r.Bits() > own.Bits() && own.Contains(r.Addr())
@@ -94,14 +95,14 @@ func publicStandIns(ranges []netip.Prefix, ipv6 bool) (chosen []netip.Addr) {
 	ranges = slices.SortedFunc(slices.Values(ranges), netip.Prefix.Compare)
 	for _, address := range typical[ipv6] {
 		for _, r := range ranges {
-			if next := lastOf(r).Next(); r.Bits() >= narrow && r.Contains(address) && IsPublic(next) {
+			if next := inet.LastOf(r).Next(); r.Bits() >= narrow && r.Contains(address) && IsPublic(next) {
 				address = next
 			}
 		}
 		chosen = append(chosen, address)
 	}
 	for _, r := range ranges {
-		chosen = append(chosen, xslices.Filter(append(bordersOf(r), lastOf(r)), func(a netip.Addr) bool {
+		chosen = append(chosen, xslices.Filter(append(bordersOf(r), inet.LastOf(r)), func(a netip.Addr) bool {
 			return IsPublic(a) && a.Is6() == ipv6
 		})...)
 	}
@@ -109,15 +110,8 @@ func publicStandIns(ranges []netip.Prefix, ipv6 bool) (chosen []netip.Addr) {
 }
 
 // bordersOf returns the first address of a range, and the first after it.
-func bordersOf(r netip.Prefix) []netip.Addr { return []netip.Addr{r.Masked().Addr(), lastOf(r).Next()} }
-
-func lastOf(r netip.Prefix) netip.Addr {
-	bytes := r.Addr().AsSlice()
-	for bit := r.Bits(); bit < len(bytes)*8; bit++ {
-		bytes[bit/8] |= 0x80 >> (bit % 8)
-	}
-	last, _ := netip.AddrFromSlice(bytes)
-	return last
+func bordersOf(r netip.Prefix) []netip.Addr {
+	return []netip.Addr{r.Masked().Addr(), inet.LastOf(r).Next()}
 }
 
 // Stretch returns a number that two addresses share only if no rule or route that was read tells them apart.
