@@ -32,6 +32,8 @@ const (
 	Routes
 	Balancer
 	Targets
+	BackendProtocol
+	Hairpin
 	ProviderID
 	Webhook
 	Challenge

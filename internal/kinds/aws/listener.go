@@ -35,6 +35,8 @@ type ListenerList struct {
 	Listeners []Listener `json:"Listeners"`
 	// Partial is set if it may have further ones.
 	Partial bool `json:"Partial"`
+	// Forwards holds what the listeners' default actions are known to send to.
+	Forwards snapshot.Added[[]Forward] `json:"Forwards"`
 	// Certificates holds the ARNs of the listeners' default certificates. The reply does not show their further ones.
 	Certificates snapshot.Added[[]string] `json:"Certificates"`
 }
@@ -45,12 +47,31 @@ type Listener struct {
 	Protocol string `json:"Protocol"` // in upper case, as in TCP, TLS, UDP, TCP_UDP or HTTPS
 }
 
+// A Forward leads from a listener's port to the ARN of a target group.
+type Forward struct {
+	Port  int32  `json:"Port"`
+	Group string `json:"Group"`
+}
+
+func (l *ListenerList) forwards() []Forward { return l.Forwards.Fact(l.From).Or(nil) }
+
+func forwardsOf(listener *elbtypes.Listener) (all []Forward) {
+	for _, action := range listener.DefaultActions {
+		all = append(all, Forward{value(listener.Port), text(action.TargetGroupArn)})
+		for _, group := range value(action.ForwardConfig).TargetGroups {
+			all = append(all, Forward{value(listener.Port), text(group.TargetGroupArn)})
+		}
+	}
+	return xslices.Without(xslices.Distinct(all), func(f Forward) bool { return f.Group == "" })
+}
+
 func (l *ListenerList) isPartial() bool { return l.Partial }
 func (l *ListenerList) leaveOpen()      { l.Partial = true }
 
 func (l *ListenerList) include(other pagedRecord) {
 	page := other.(*ListenerList)
 	l.Listeners = append(l.Listeners, page.Listeners...)
+	l.Forwards = snapshot.Keep(slices.Concat(l.forwards(), page.forwards()))
 	l.addCertificates(page.Certificates.Fact(page.From).Or(nil)...)
 }
 
@@ -70,7 +91,7 @@ func ListenersFromAPI(in *ListenerPage, from fact.Origin) (records []snapshot.Re
 	add := func(balancer string) {
 		lists[balancer] = &ListenerList{
 			Resource: Resource{ID: balancer, From: from}, Partial: cmp.Or(text(in.NextMarker), text(in.NextToken)) != "",
-			Certificates: snapshot.Keep[[]string](nil),
+			Certificates: snapshot.Keep[[]string](nil), Forwards: snapshot.Keep[[]Forward](nil),
 		}
 		records = append(records, lists[balancer])
 	}
@@ -87,6 +108,7 @@ func ListenersFromAPI(in *ListenerPage, from fact.Origin) (records []snapshot.Re
 		}
 		list := lists[balancer]
 		list.Listeners = append(list.Listeners, Listener{Port: value(listener.Port), Protocol: string(listener.Protocol)})
+		list.Forwards = snapshot.Keep(append(list.forwards(), forwardsOf(&listener)...))
 		list.addCertificates(
 			xslices.Map(listener.Certificates, func(c elbtypes.Certificate) string { return text(c.CertificateArn) })...)
 	}
@@ -114,6 +136,20 @@ func ListenersOf(s *snapshot.Snapshot, b *Balancer) fact.Fact[[]Listener] {
 	})
 }
 
+// ListenersBefore returns those that may send to a target group: all but the ones that are seen to send elsewhere.
+func ListenersBefore(s *snapshot.Snapshot, b *Balancer, group string) fact.Fact[[]Listener] {
+	var forwards []Forward
+	if list, ok := Listeners.Find(s, b.ID); ok {
+		forwards = list.forwards()
+	}
+	return fact.Map(ListenersOf(s, b), func(all []Listener) []Listener {
+		return xslices.Filter(all, func(l Listener) bool {
+			return slices.Contains(forwards, Forward{l.Port, group}) ||
+				!slices.ContainsFunc(forwards, func(f Forward) bool { return f.Port == l.Port })
+		})
+	})
+}
+
 func listenerFromPlan(v terraform.Values) pieces {
 	// Only an application load balancer's may leave its protocol out.
 	listener := Listener{Port: v.Number("port"), Protocol: strings.ToUpper(cmp.Or(v.Known("protocol"), "HTTP"))}
@@ -135,6 +171,7 @@ func (p ListenerPiece) Take(d *snapshot.Draft) {
 	if list, ok := Listeners.Edit(d, p.Balancer); ok {
 		list.Listeners = slices.DeleteFunc(list.Listeners, func(l Listener) bool { return l.Port == p.Port })
 		list.Partial = list.Partial || p.Port == 0
+		list.Forwards = snapshot.Keep(xslices.Without(list.forwards(), func(f Forward) bool { return f.Port == p.Port }))
 	}
 }
 

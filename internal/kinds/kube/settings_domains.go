@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
@@ -35,6 +36,15 @@ func (s *Service) Published() []string { return s.DNSNames() }
 func (in *Ingress) Published() []string {
 	hosts := xslices.Map(in.Paths, func(path IngressPath) string { return plainName(path.Host) })
 	return xslices.Remove(xslices.SortedSet(append(hosts, in.DNSNames()...)), "")
+}
+
+// Published implements Publisher.
+func (r *Route) Published() []string { return slices.Concat(r.Hosts, r.DNSNames()) }
+
+// Published implements Publisher.
+func (g *Gateway) Published() []string {
+	hosts := xslices.Map(g.Listeners, func(l Listener) string { return l.Host })
+	return xslices.Remove(append(hosts, g.DNSNames()...), "")
 }
 
 // among returns those that are published.

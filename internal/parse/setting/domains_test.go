@@ -1,0 +1,28 @@
+package setting
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestDomains(t *testing.T) {
+	for text, want := range map[string]string{
+		"https://app:p@ss@API.example.com./v1?x=1":  "[{api.example.com 0 https}]",
+		"a.example.com:8080, b.example.com":         "[{a.example.com 8080 } {b.example.com 0 }]",
+		`{"url": "grpc://ledger.example.com:9090"}`: "[{ledger.example.com 9090 grpc}]",
+		"admin@example.com":                         "[]",
+		"web.shop.svc sts.us-east-1.amazonaws.com":  "[]",
+		"10.0.0.1 1.2.3 /etc/app.yaml":              "[]",
+	} {
+		if got := fmt.Sprint(Domains(text)); got != want {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestDomainsInArguments(t *testing.T) {
+	words := []string{"--upstream=a.example.com", "--domain-filter=b.example.com", "--password", "c.example.com", "d.example.com"}
+	if got, want := fmt.Sprint(DomainsInArguments(words)), "[{a.example.com 0 } {d.example.com 0 }]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
