@@ -54,7 +54,8 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		}
 		registered.Also = append(registered.Also, hop.ProviderID.On(unnamed...))
 	}
-	return slices.Concat([]Hop{owner, subnetsHop(s, r), balancerHop(s, r)}, gates, []Hop{registered})
+	return slices.Concat([]Hop{owner, subnetsHop(s, r), balancerHop(s, r)}, gates, []Hop{registered},
+		protocolHops(s, r, backends, subjects))
 }
 
 func ownerHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {

@@ -29,6 +29,8 @@ var Checks = check.Topic("loadbalancer", pages,
 	noTargets,
 	TargetTypeMismatch,
 	healthCheckMismatch,
+	backendProtocolMismatch,
+	hairpin,
 	ClusterTagAmbiguous,
 	sharedSubnetDeletable,
 )

@@ -86,15 +86,22 @@ type List struct {
 	All []Dependency
 	// Gap is set if it may name more.
 	Gap *fact.Gap
+	// Domains are the hosts that an object of the cluster publishes, such as an Ingress. DomainGap is set if they were not kept.
+	Domains   []Dependency
+	DomainGap *fact.Gap
 }
 
 // Of returns what a pod names.
 func Of(s *snapshot.Snapshot, pod *kube.Pod) List {
 	settings, gap := pod.Settings.Fact(pod.From).Unpack()
-	if settings == nil {
-		return List{Gap: gap}
+	list := List{Gap: gap}
+	if len(pod.Containers) > 0 { // snapshots gained both at once
+		list.DomainGap = pod.Containers[0].Listening.Fact(pod.From).Gap()
 	}
-	r := reader{s: s, pod: pod, isListed: map[setting.Host]bool{}}
+	if settings == nil {
+		return list
+	}
+	r := reader{s: s, pod: pod, isListed: map[setting.Host]bool{}, List: list}
 	for i := range settings.Containers {
 		r.readContainer(&settings.Containers[i])
 	}
@@ -126,7 +133,7 @@ func (r *reader) readContainer(c *kube.ContainerSettings) {
 		}
 	}
 	for name, v := range xslices.InKeyOrder(variables) {
-		if len(v.Hosts) == 0 {
+		if len(v.Hosts)+len(v.Domains) == 0 {
 			r.noteDoubts(v)
 		} else {
 			r.add(v, name, ports[setting.PortBeside(name)])
@@ -197,6 +204,11 @@ func (r *reader) noteDoubts(v source) {
 // add takes the port that stands beside the setting, or 0.
 func (r *reader) add(v source, name string, port int32) {
 	r.noteDoubts(v)
+	for _, host := range v.Domains {
+		d := Dependency{Host: host.Name, Port: cmp.Or(host.Port, port), Scheme: host.Scheme}
+		d.Setting = r.evidence(v, name, d)
+		r.Domains = append(r.Domains, d)
+	}
 	for _, host := range v.Hosts {
 		d := Dependency{Host: host.Name, Port: cmp.Or(host.Port, port), Scheme: host.Scheme}
 		if !host.IsOfAWS() {
