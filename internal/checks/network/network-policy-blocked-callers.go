@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/netpolicy"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -152,28 +152,28 @@ func judgeBackendPolicies(s *snapshot.Snapshot, r *lbowner.Request, b *lbowner.B
 		isNetwork = balancer.Type == aws.Network
 		path.fromSubnets(s, name, balancer.Subnets, !isNetwork)
 	}
-	if !isNetwork || !keepsClients(service, backends.port) {
-		return path.judge(s)
+	keeps := targets.KeepsClients(s, b)
+	attribute, unread := keeps.Unpack()
+	fromBalancer := path.judge(s)
+	if !isNetwork || (unread == nil && !attribute.IsOn) {
+		return fromBalancer
 	}
-	// Its health checks still come from its own addresses. A policy that admits only some clients is taken to mean it.
-	var verdict check.Verdict
-	if port := service.Annotations[lbPrefix+"healthcheck-port"]; backends.port.Protocol == inet.TCP &&
-		(port == "" || port == "traffic-port") {
-		verdict = path.judge(s)
-	}
+	// A policy that admits only some clients is taken to mean it.
 	clients := netpolicy.Peer{Name: "the clients of " + b.Subject.String(), IsInternet: r.Asked.Is(aws.InternetFacing)}
-	path.from, path.remedyFrom = []netpolicy.Class{{Peer: clients}}, nil
-	path.because = one(fact.Shows("addresses that the targets of "+b.Subject.Key()+" see", "those of the clients", service.From))
-	path.admitsSome = true
-	return check.All(verdict, path.judge(s))
-}
-
-const lbPrefix = "service.beta.kubernetes.io/aws-load-balancer-"
-
-// keepsClients is for the IP targets of a network load balancer.
-func keepsClients(service *kube.Service, port kube.ServicePort) bool {
-	attributes := strings.ReplaceAll(service.Annotations[lbPrefix+"target-group-attributes"], " ", "")
-	return port.Protocol == inet.UDP || strings.Contains(attributes, "preserve_client_ip.enabled=true")
+	path.from, path.remedyFrom, path.admitsSome = []netpolicy.Class{{Peer: clients}}, nil, true
+	path.because = append(attribute.Evidence,
+		fact.Shows("addresses that the targets of "+b.Subject.Key()+" see", "those of the clients", keeps.From()))
+	fromClients := path.judge(s)
+	if unread != nil && !fromClients.IsPass() {
+		fromClients = check.Unknown(unread)
+	}
+	// Its health checks still come from its own addresses.
+	switch checked, gap := targets.CheckedBy(s, b).Unpack(); {
+	case fromBalancer.IsPass(), gap == nil && checked.Port == 0 && backends.port.Protocol == inet.TCP:
+		return check.All(fromBalancer, fromClients)
+	default:
+		return check.All(check.Unknown(gap, unread), fromClients)
+	}
 }
 
 var nodeClasses = snapshot.Derive(func(s *snapshot.Snapshot) []netpolicy.Class {

@@ -14,7 +14,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/model/dependencies"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
-	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/netpolicy"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -26,7 +25,7 @@ var policyBlocked = &check.Check{
 	Title:    "A NetworkPolicy shuts out a connection that is known to be needed",
 	Severity: check.Error,
 	Needs: snapshot.Inputs{
-		netpolicy.Needs, dependencies.Needs, credentials.Needs, targets.Needs, lbowner.Needs, ingressclass.Needs,
+		netpolicy.Needs, dependencies.Needs, credentials.Needs, targets.Needs, targets.AttributeNeeds, ingressclass.Needs,
 		kube.MutatingWebhooks, kube.ValidatingWebhooks, kube.APIServices, kube.IPPools, aws.Subnets,
 	},
 	Hops: hop.NetworkPolicy | hop.Dependency | hop.ClusterDNS | hop.PodIdentity | hop.Targets | hop.Webhook,

@@ -62,6 +62,10 @@ func behindNLB(targets, attributes string) change {
 	}
 }
 
+func keepingClients(isOn bool) change {
+	return func(c *Cluster) { c.SetAttributes(&Balancer{Group: c.TargetGroups[0]}, false, isOn) }
+}
+
 func behindNginx(c *Cluster) {
 	c.AddNginx("v1.13.0")
 	c.AddHostIngress("payments", "/").Spec.IngressClassName = new("public-nginx")
@@ -138,6 +142,18 @@ var policyScenarios = []scenario{
 	{
 		Name: "one that keeps its clients' addresses", Want: check.Failed, Says: []string{"those of the clients"},
 		Build: policed(enforcing, behindNLB("ip", "preserve_client_ip.enabled=true"), admitting("web", ofTheVPC)),
+	},
+	{
+		Name: "one whose target group is seen to keep them", Want: check.Failed, Says: []string{"of target group"},
+		Build: policed(enforcing, behindNLB("ip", ""), keepingClients(true), admitting("web", ofTheVPC)),
+	},
+	{
+		Name: "or not to", Want: check.Passed,
+		Build: policed(enforcing, behindNLB("ip", ""), keepingClients(false), admitting("web", ofTheVPC)),
+	},
+	{
+		Name: "or was not read", Want: check.Undecided, Says: []string{"target group attributes"},
+		Build: policed(enforcing, behindNLB("ip", ""), admitting("web", ofTheVPC)),
 	},
 	{
 		Name: "and admits some", Want: check.Passed,
