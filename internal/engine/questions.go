@@ -47,7 +47,8 @@ func (e *Engine) Can(input source.Input, question trace.Can) (trace.Ruling, erro
 
 // ReadReach gathers the input of Reach, and no more.
 func (e *Engine) ReadReach(ctx context.Context, question trace.Reach) (source.Input, error) {
-	return source.Gather(ctx, e.SourceFor([]*check.Check{{Needs: paths.Needs, FarEnds: question.FarEnds}}))
+	needs := snapshot.Inputs{paths.Needs, paths.BalancerNeeds}
+	return source.Gather(ctx, e.SourceFor([]*check.Check{{Needs: needs, FarEnds: question.FarEnds}}))
 }
 
 // Reach says whether one end may open a connection to another, once any change is applied. An error is the user's.

@@ -21,7 +21,7 @@ var needUnmet = &check.Check{
 	Name:       "need-unmet",
 	Title:      "A call or a connection that is declared under needs is refused",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{access.AllNeeds, paths.Needs},
+	Needs:      snapshot.Inputs{access.AllNeeds, paths.Needs, paths.BalancerNeeds},
 	Hops:       hop.Permissions | hop.Dependency,
 	AffectedBy: []edit.Kind{edit.Rule},
 	ByHand:     "it widens access, and the need may be what is outdated",

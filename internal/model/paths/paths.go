@@ -59,7 +59,8 @@ func (p *Path) Refusals() []Step {
 
 // LeftOut names what lies on the way of such connections, and is not part of the path.
 func (p *Path) LeftOut(s *snapshot.Snapshot) (all []string) {
-	if b, ok := balancerNamed(s, Target{Subject: p.From.Subject()}); ok && b.Type == aws.Network {
+	hasClients := slices.ContainsFunc(p.Steps, func(step Step) bool { return step.Name == clientsStep })
+	if b, ok := balancerNamed(s, Target{Subject: p.From.Subject()}); ok && b.Type == aws.Network && !hasClients {
 		all = append(all, "requests that keep their clients' addresses")
 	}
 	switch {
@@ -159,6 +160,9 @@ func follow(s *snapshot.Snapshot, from, to *End, behind resolution, protocol ine
 	there := xslices.Without(way.steps, Step.isReply)
 	path.Steps = slices.Concat(path.Steps, there, policySteps(s, c, netpolicy.Ingress), to.arrival(port, way.seenAs),
 		xslices.Filter(way.steps, Step.isReply))
+	if behind.keepsClients != nil {
+		path.Steps = append(path.Steps, clientSteps(s, *behind.keepsClients, from, to, port)...)
+	}
 	path.Allowed, path.Seen = conclude(path.Steps), way.seen
 	return path
 }

@@ -76,9 +76,13 @@ func toService(s *snapshot.Snapshot, t Target, key, pod string, aliases int) res
 			}
 			r.service, r.port = service, port
 			return onCallersNode(r, from)
-		case from.Subject().Type == BalancerType && port.NodePort != 0 && sendsToNodes(s, from.Subject().Name):
-			return toNodePort(s, service, port)
-		case from.Subject().Type == BalancerType || from.Subject() == controlPlaneRef || isHeadless(service):
+		case from.Subject().Type == BalancerType:
+			if port.NodePort != 0 && sendsToNodes(s, from.Subject().Name) {
+				r = toNodePort(s, service, port)
+			}
+			r.keepsClients = new(keptClients(s, from, service, port))
+			return r
+		case from.Subject() == controlPlaneRef || isHeadless(service):
 			return r // these dial the pods themselves
 		}
 		return fromOutsideCluster(s, t, service, from)

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -85,6 +86,8 @@ type resolution struct {
 	// service is nil unless its address is dialled, on port.
 	service *kube.Service
 	port    kube.ServicePort
+	// keepsClients is nil unless a load balancer dials a Service's targets.
+	keepsClients *fact.Fact[targets.Attribute]
 }
 
 type resolver = func(from *End) resolution
