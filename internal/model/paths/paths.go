@@ -144,6 +144,9 @@ func follow(s *snapshot.Snapshot, from, to *End, behind resolution, protocol ine
 	port := inet.Port(protocol, to.port)
 	c := netpolicy.Connection{From: from.peer, To: to.peerFor(), Port: port, Service: behind.service, ServicePort: behind.port}
 	path.Steps = slices.Concat([]Step{from.step("source")}, behind.steps, policySteps(s, c, netpolicy.Egress), to.translation)
+	if !path.staysOnNode() {
+		path.Steps = append(path.Steps, hostPolicySteps(s, path.From)...)
+	}
 	var way crossing
 	switch {
 	case to.shortcut != nil:
@@ -158,8 +161,8 @@ func follow(s *snapshot.Snapshot, from, to *End, behind resolution, protocol ine
 		c.From = peerOf(way.seenAs.Name, way.seenAs)
 	}
 	there := xslices.Without(way.steps, Step.isReply)
-	path.Steps = slices.Concat(path.Steps, there, policySteps(s, c, netpolicy.Ingress), to.arrival(port, way.seenAs),
-		xslices.Filter(way.steps, Step.isReply))
+	path.Steps = slices.Concat(path.Steps, there, hostPolicySteps(s, path.To), policySteps(s, c, netpolicy.Ingress),
+		to.arrival(port, way.seenAs), xslices.Filter(way.steps, Step.isReply))
 	if behind.keepsClients != nil {
 		path.Steps = append(path.Steps, clientSteps(s, *behind.keepsClients, from, to, port)...)
 	}
