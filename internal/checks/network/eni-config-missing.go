@@ -16,13 +16,15 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var eniConfigMissing = &check.Check{
 	Name:     "eni-config-missing",
-	Title:    "Under custom networking, a node has no ENIConfig with a subnet in its zone",
+	Title:    "Under custom networking, a node has no ENIConfig with a subnet in its zone and security groups in its VPC",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{fleets.Needs, kube.ENIConfigs},
 	Hops:     hop.PodNetwork,
@@ -30,7 +32,7 @@ var eniConfigMissing = &check.Check{
 		Or("Failed to attach any ENIs for custom networking").
 		Or(`ENIConfig.crd.k8s.amazonaws.com "us-east-1c" not found`, `ENIConfig\S* \S+ not found`),
 	Terraform: check.InTerraform("keep an ENIConfig for each zone that has nodes, whose spec.subnet lies in that zone.", "kubernetes_manifest", "kubectl_manifest").
-		Or("keep it while an ENIConfig names it.", "aws_subnet").
+		Or("keep it while an ENIConfig names it.", "aws_subnet", "aws_security_group").
 		Or("give it only subnets in zones that have an ENIConfig.", "aws_eks_node_group", "aws_autoscaling_group").
 		InModule("give the node group only subnet_ids in zones that have an ENIConfig.").
 		Or("in configuration_values, set ENI_CONFIG_LABEL_DEF to topology.kubernetes.io/zone under env, and list each zone under eniConfig.subnets.", "aws_eks_addon"),
@@ -206,7 +208,41 @@ func judgeENIConfig(s *snapshot.Snapshot, user eniUser, isShared bool) check.Ver
 		return fail("zone", lead+" is in another zone", named,
 			fact.Shows("zone of "+subnet.ID, subnet.Zone, subnet.From).About(subnet.Subject()))
 	}
-	return check.OK()
+	return judgeENIGroups(s, user, config)
+}
+
+// judgeENIGroups is for an ENIConfig whose subnet is in the cluster's VPC.
+func judgeENIGroups(s *snapshot.Snapshot, user eniUser, config *kube.ENIConfig) check.Verdict {
+	vpc, verdict := s.VPC.Or(""), check.OK()
+	list := aws.SecurityGroups.In(s, vpc)
+	for _, id := range xslices.Distinct(config.Groups) {
+		if own, isRead := aws.SecurityGroups.Find(s, id); isRead && own.VPC == vpc {
+			continue
+		}
+		group := aws.SecurityGroups.Ref(id)
+		fault := check.Fault{
+			Cause:    config.Name + " group " + id,
+			Subjects: subject.List(user.Subject, kube.ENIConfigs.Ref(config.Name)),
+			Summary:  "Pods on these nodes get no further addresses: a security group of ENIConfig " + config.Name + " is not in their VPC.",
+			Examples: one(user.shown),
+			Evidence: fact.EvidenceList{
+				fact.Shows("security group of ENIConfig "+config.Name, id, config.From).About(group),
+				fact.ShowsAbsence(id+" in "+vpc, "not found", list.From()).About(group, aws.VPCs.Ref(vpc)),
+			},
+			Why: "The VPC CNI gives each new interface the ENIConfig's security groups, and EC2 refuses one that it does not find.",
+			Remedy: check.Do("In spec.securityGroups, put a group that exists in the place of "+id+
+				". Without any, pods get their node's. Change the code that owns the ENIConfig too:",
+				s.Kubectl("", "edit", "eniconfig", config.Name)),
+		}
+		if placeholder.In(id) {
+			verdict.Add(
+				check.Unknown(fact.Need("the security groups of ENIConfig "+config.Name, "its manifest with them spelt out")),
+			)
+		} else {
+			verdict.Add(check.Fail(fault).Unless(list.Gap(), redact.Gap("a security group of ENIConfig "+config.Name, id)))
+		}
+	}
+	return verdict
 }
 
 // judgeNameless gives a new node time to get its label or its annotation.

@@ -37,6 +37,16 @@ func thirdConfigNames(subnet string) change {
 	}
 }
 
+// thirdConfigHasGroups proposes other security groups for the third zone.
+func thirdConfigHasGroups(groups ...string) change {
+	return func(c *Cluster) {
+		c.Extra["eniconfig.json"] = Object{
+			"apiVersion": "crd.k8s.amazonaws.com/v1alpha1", "kind": "ENIConfig", "metadata": Object{"name": Region + "c"},
+			"spec": Object{"subnet": subnetForPods("c"), "securityGroups": groups},
+		}
+	}
+}
+
 func annotated(names ...string) change {
 	return func(c *Cluster) {
 		c.SetENIConfigs("a", subnetForPods("a"), "b", subnetForPods("b"), "c", subnetForPods("c"))
@@ -79,6 +89,20 @@ var eniConfigScenarios = []scenario{
 		Want: check.Failed, Says: []string{"is not in their VPC", ID("subnet", "gone")},
 	},
 	{Name: "the subnet is a placeholder", Build: wired(allConfigs, thirdConfigNames("${SUBNET}")), Want: check.Undecided},
+	{
+		Name: "a security group is gone", Build: wired(allConfigs, thirdConfigHasGroups(ID("sg", "nodes"), ID("sg", "gone"))),
+		Want: check.Failed, Says: []string{"a security group of ENIConfig " + Region + "c", ID("sg", "gone"), "edit eniconfig"},
+	},
+	{Name: "no security groups", Build: wired(allConfigs, thirdConfigHasGroups()), Want: check.Passed},
+	{
+		Name:  "a security group is a placeholder",
+		Build: wired(allConfigs, thirdConfigHasGroups("${GROUP}")),
+		Want:  check.Undecided,
+	},
+	{
+		Name: "the security groups were not saved", Want: check.Undecided,
+		Build: wired(allConfigs, thirdConfigHasGroups(ID("sg", "gone")), Without("aws/security-groups.json")),
+	},
 	{
 		Name: "the label's setting is lost", Build: wired(allConfigs, noLabel),
 		Want: check.Failed, Says: []string{"named default", "ENI_CONFIG_LABEL_DEF=topology.kubernetes.io/zone"},
