@@ -9,7 +9,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // SubnetTag sets or removes a subnet's tag.
@@ -93,21 +92,18 @@ func marksAsOwned(_ *snapshot.Snapshot, e Edit) string {
 	return ""
 }
 
-// selecting returns the EC2NodeClasses that select by the edit's tag.
-func selecting(s *snapshot.Snapshot, e Edit) []*kube.NodeClass {
-	return xslices.Filter(kube.NodeClasses.Seen(s), func(class *kube.NodeClass) bool {
-		terms := class.GroupTerms
-		if e.TargetKind() == aws.Subnets {
-			terms = class.SubnetTerms
-		}
-		return slices.Contains(kube.TagsIn(terms), e.Field)
-	})
-}
-
 // Karpenter replaces a node whose groups are no longer the selected ones, or whose subnet is not among them.
 func replacesNodes(s *snapshot.Snapshot, e Edit) string {
-	if class, ok := xslices.First(selecting(s, e)); ok {
-		return "EC2NodeClass " + class.Name + " selects by the tag " + e.Field + ", so Karpenter may replace its nodes"
+	for _, record := range slices.Concat(s.Records(kube.NodeClasses), s.Records(kube.AutoNodeClasses)) {
+		class := record.(kube.SelectingClass)
+		own := class.Selects().Or(kube.Selectors{})
+		terms := own.GroupTerms
+		if e.TargetKind() == aws.Subnets {
+			terms = own.SubnetTerms
+		}
+		if slices.Contains(kube.TagsIn(terms), e.Field) {
+			return class.Type().Object + " " + class.Key() + " selects by the tag " + e.Field + ", so Karpenter may replace its nodes"
+		}
 	}
 	return ""
 }

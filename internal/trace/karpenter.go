@@ -56,6 +56,8 @@ func launcherHops(s *snapshot.Snapshot, pool *kube.NodePool) (hops []Hop) {
 			}
 			hops = append(hops, link)
 		}
+	} else {
+		hops = append(hops, rareHop("class", (hop.Template|hop.NodeClass|hop.SignIn).On(ref)))
 	}
 	scaling := Hop{Name: "scaling", Also: []hop.Scope{hop.ScaleUp.On(ref)}}
 	scaling.Judged = []string{"that the pool is not reported unready", "that each NodeClaim is Ready, or in its first minutes"}

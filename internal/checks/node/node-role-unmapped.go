@@ -25,7 +25,7 @@ var roleUnmapped = &check.Check{
 	Name:       "node-role-unmapped",
 	Title:      "The cluster does not take a node's IAM role for a node",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
+	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs, kube.AutoNodeClasses},
 	Hops:       hop.SignIn,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
 	Lines: check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, notJoined...).
@@ -44,16 +44,22 @@ var roleUnmapped = &check.Check{
 	Run:     check.Each(hostsWithRoles, judgeRole),
 }
 
-// hostsWithRoles adds the instances of Auto Mode. EKS maps the role of its built-in NodeClass, and no other.
+// hostsWithRoles adds the instances and the pools of Auto Mode.
 func hostsWithRoles(p *check.Pass) check.Subjects[*hosts.Host] {
 	list := allHosts(p)
 	list.All = append(list.All, xslices.Filter(hosts.Managed(p.Snapshot), func(h *hosts.Host) bool {
-		return h.Compute == hosts.AutoMode && !h.Next
+		return h.Compute == hosts.AutoMode
 	})...)
+	if p.Snapshot.AutoMode && !hosts.IsPlanned(p.Snapshot) {
+		list.Rest.Add(check.Unlisted(kube.NodePools.Unlisted(p.Snapshot)))
+	}
 	return list
 }
 
 func judgeRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
+	if h.Compute == hosts.AutoMode && h.Next {
+		return judgeAutoPool(s, h)
+	}
 	if h.Role.IsAbsent() && controllers.IsEKS(s).Is(true) {
 		return check.Fail(check.Fault{
 			Cause: "no role " + h.Group, Summary: "These nodes cannot sign in: they have no IAM role.",
@@ -157,7 +163,7 @@ func roleFault(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 		Summary: "Nodes with the role " + principal.Name +
 			" cannot join, or stay joined: the API server refuses their kubelets.",
 		Evidence: roleEvidence(h, principal, m),
-		Remedy:   mapAsNode(s, h, principal, m),
+		Remedy:   withAutoModePolicy(s, h, principal, mapAsNode(s, h, principal, m)),
 	}
 	if refusal, ok := h.Setting(machine.LoggedRefusal); ok {
 		fault.Examples.Show(string(machine.LoggedRefusal), refusal.Value, refusal.From)

@@ -120,4 +120,31 @@ var roleScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"ip-10-0-5-14"},
 	},
+	{
+		Name: "a NodeClass's role has no entry", Want: check.Failed,
+		Build: With(OnManagedEKS, AutoModePool(Object{"role": "batch"})),
+		Says:  []string{"nodepool/batch", "--type EC2", "AmazonEKSAutoNodePolicy"},
+	},
+	{
+		Name: "a NodeClass's role has an entry for other nodes", Want: check.Failed,
+		Build: With(OnManagedEKS, AutoModePool(Object{})),
+		Says:  []string{"EC2_LINUX", "no access entry of type EC2"},
+	},
+	{
+		Name:  "a NodeClass's role has its entry",
+		Build: With(OnManagedEKS, AutoModePool(Object{"role": "batch"}), batchEntry),
+		Want:  check.Passed,
+	},
+	{
+		Name: "the NodeClass was not read", Want: check.Undecided,
+		Build: With(OnManagedEKS, AutoModePool(Object{"role": "batch"}), Without("k8s/auto-classes.json")),
+	},
+}
+
+// batchEntry adds the role "batch", with the access entry that Auto Mode needs.
+func batchEntry(c *Cluster) {
+	const arn = "arn:aws:iam::" + Account + ":role/batch"
+	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole, AdminRole, arn}}
+	c.Extra["aws/batch-role.json"] = Object{"Role": Object{"RoleName": "batch", "Arn": arn}}
+	c.Extra["aws/batch-entry.json"] = Object{"accessEntry": Object{"clusterName": c.Name, "principalArn": arn, "type": "EC2"}}
 }

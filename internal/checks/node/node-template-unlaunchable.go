@@ -75,7 +75,7 @@ func unlistedPools(s *snapshot.Snapshot) *fact.Gap {
 }
 
 func poolRefs(pool *kube.NodePool) subject.Refs {
-	return subject.List(kube.NodePools.Ref(pool.Name), kube.NodeClasses.Ref(pool.Class))
+	return subject.List(kube.NodePools.Ref(pool.Name), pool.KindOfClass().Ref(pool.Class))
 }
 
 func launchVerdict(s *snapshot.Snapshot, label, key string, found fact.Fact[launchable.Answer]) check.Verdict {

@@ -277,4 +277,24 @@ var launchScenarios = []scenario{
 		}),
 		Want: check.Failed, Says: []string{`"introduced"`},
 	},
+	{
+		Name:  "Auto Mode's pool has its class",
+		Build: With(OnManagedEKS, AutoModePool(Object{"role": "batch"}), batchEntry),
+		Want:  check.Passed,
+	},
+	{
+		Name: "Auto Mode's pool has no class", Build: With(OnManagedEKS, AutoModePool(nil)),
+		Want: check.Failed, Says: []string{"its NodeClass batch does not exist"},
+	},
+	{
+		Name: "the role of Auto Mode's class is gone", Want: check.Failed, Says: []string{"role gone does not exist"},
+		Build: With(OnManagedEKS, AutoModePool(Object{"role": "gone"}), func(c *Cluster) {
+			c.Extra["aws/roles.json"] = Object{"Roles": []Object{{"RoleName": "nodes", "Arn": NodeRole}}}
+		}),
+		Also: []*check.Check{roleUnmapped},
+	},
+	{
+		Name: "Auto Mode's classes were not read", Want: check.Undecided,
+		Build: With(OnManagedEKS, AutoModePool(nil), Without("k8s/auto-classes.json")),
+	},
 }

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,7 +23,7 @@ import (
 
 var selectorMismatch = &check.Check{
 	Name:       "karpenter-selector-mismatch",
-	Title:      "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
+	Title:      "A node class in use selects no subnet or security group, or ones in another VPC",
 	Severity:   check.Error,
 	Needs:      karpenter.Needs,
 	Hops:       hop.NodeClass,
@@ -33,35 +34,37 @@ var selectorMismatch = &check.Check{
 		Or("no security groups exist given constraints").
 		Or("Security group sg-0123456789abcdef0 and subnet subnet-0123456789abcdef0 belong to different networks.", "belong to different networks").
 		Or("ignoring nodepool, not ready", "ignoring nodepool, not ready", "NodeClassNotReady"),
-	Terraform: check.InTerraform(`keep in tags what the EC2NodeClass selects by.`, "aws_subnet", "aws_security_group", "aws_ec2_tag").
-		InModule(`put what the EC2NodeClass selects by in node_security_group_tags.`),
+	Terraform: check.InTerraform(`keep in tags what the node class selects by.`, "aws_subnet", "aws_security_group", "aws_ec2_tag").
+		InModule(`put what the node class selects by in node_security_group_tags.`),
 	Run: check.Each(nodeClasses, judgeSelectors),
 }
 
-// A selector is one of the two of an EC2NodeClass.
+// A selector is one of the two of a class.
 type selector struct {
-	class       *kube.NodeClass
+	class       kube.SelectingClass
 	noun, field string
 	terms       []kube.SelectorTerm
 	selection   fact.Fact[karpenter.Selection]
 }
 
-func nodeClasses(p *check.Pass) check.Subjects[*kube.NodeClass] {
-	list := check.Records(kube.NodeClasses)(p)
-	if karpenter.Installed(p.Snapshot).IsAbsent() {
-		list.Rest = check.Skip()
+func nodeClasses(p *check.Pass) check.Subjects[kube.SelectingClass] {
+	s := p.Snapshot
+	var all []kube.SelectingClass
+	for _, record := range slices.Concat(s.Records(kube.NodeClasses), s.Records(kube.AutoNodeClasses)) {
+		all = append(all, record.(kube.SelectingClass))
 	}
-	list.Refs = func(class *kube.NodeClass) subject.Refs {
-		return append(poolsOf(p.Snapshot, class), kube.NodeClasses.Ref(class.Name))
+	refs := func(class kube.SelectingClass) subject.Refs { return append(poolsOf(s, class), class.Subject()) }
+	if karpenter.Installed(s).IsAbsent() {
+		return check.List(all, refs, karpenter.UnlistedAutoClasses(s))
 	}
-	return list
+	return check.List(all, refs, kube.NodeClasses.Unlisted(s), karpenter.UnlistedAutoClasses(s))
 }
 
-func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) subject.Refs {
+func poolsOf(s *snapshot.Snapshot, class kube.SelectingClass) subject.Refs {
 	return kube.NodePools.Refs(xslices.Map(karpenter.PoolsOf(s, class), (*kube.NodePool).Key)...)
 }
 
-func judgeSelectors(s *snapshot.Snapshot, class *kube.NodeClass) check.Verdict {
+func judgeSelectors(s *snapshot.Snapshot, class kube.SelectingClass) check.Verdict {
 	var mayBeUnused *fact.Gap
 	if len(poolsOf(s, class)) == 0 {
 		mayBeUnused = kube.NodePools.Unlisted(s)
@@ -69,9 +72,10 @@ func judgeSelectors(s *snapshot.Snapshot, class *kube.NodeClass) check.Verdict {
 			return check.OK()
 		}
 	}
+	own := class.Selects().Or(kube.Selectors{})
 	return check.ForEach([]selector{
-		{class, "subnet", "subnetSelectorTerms", class.SubnetTerms, karpenter.Subnets(s, class)},
-		{class, "security group", "securityGroupSelectorTerms", class.GroupTerms, karpenter.Groups(s, class)},
+		{class, "subnet", "subnetSelectorTerms", own.SubnetTerms, karpenter.Subnets(s, class)},
+		{class, "security group", "securityGroupSelectorTerms", own.GroupTerms, karpenter.Groups(s, class)},
 	}, func(sel selector) check.Verdict {
 		verdict := sel.judge(s)
 		if verdict.HasFaults() {
@@ -81,8 +85,18 @@ func judgeSelectors(s *snapshot.Snapshot, class *kube.NodeClass) check.Verdict {
 	})
 }
 
-// cause is that of the selector's faults.
-func (sel selector) cause() string { return sel.class.Name + "/" + sel.field }
+func (sel selector) isOfAutoMode() bool { return sel.class.Type().Kind == kube.AutoNodeClasses }
+
+// label names the class with its kind.
+func (sel selector) label() string { return sel.class.Type().Object + " " + sel.class.Key() }
+
+// cause is that of the selector's faults. Classes of the two kinds can have one name.
+func (sel selector) cause() string {
+	if sel.isOfAutoMode() {
+		return sel.label() + "/" + sel.field
+	}
+	return sel.class.Key() + "/" + sel.field
+}
 
 func (sel selector) judge(s *snapshot.Snapshot) check.Verdict {
 	selection, gap := sel.selection.Unpack()
@@ -126,23 +140,26 @@ func (sel selector) evidence() fact.Evidence {
 	for _, term := range sel.terms {
 		terms = append(terms, cmp.Or(term.ID, term.Name, labels.Set(term.Tags).String()))
 	}
-	return fact.Shows(sel.field+" of "+sel.class.Name, cmp.Or(strings.Join(terms, ", or "), "none"), sel.class.From)
+	return fact.Shows(sel.field+" of "+sel.class.Key(), cmp.Or(strings.Join(terms, ", or "), "none"), sel.class.Metadata().From)
 }
 
 func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selection) check.Verdict {
-	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
+	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.Metadata().From)
 	if !selection.Reported {
 		// An unrendered template or a blanked name matches nothing either.
-		if gap := redact.Gap("a selector of EC2NodeClass "+sel.class.Name,
+		if gap := redact.Gap("a selector of "+sel.label(),
 			strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
 			return check.Unknown(gap)
 		}
 		matched = fact.ShowsAbsence(sel.noun+"s that match", "none", sel.selection.From())
 	}
-	inUse := sel.usedByNodes(s)
+	inUse, launcher := sel.usedByNodes(s), "Karpenter"
+	if sel.isOfAutoMode() {
+		launcher = "Auto Mode"
+	}
 	fault := check.Fault{
 		Cause:    sel.cause(),
-		Summary:  "Karpenter launches no node from EC2NodeClass " + sel.class.Name + ": it selects no " + sel.noun + ".",
+		Summary:  launcher + " launches no node from " + sel.label() + ": it selects no " + sel.noun + ".",
 		Evidence: fact.EvidenceList{sel.evidence(), matched},
 		Why:      "A term matches only what has all of its tags, with the same values in the same case. The class is then not ready, and its NodePools are passed over.",
 		Remedy: check.Do(
@@ -157,7 +174,11 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 }
 
 func (sel selector) patch(s *snapshot.Snapshot, terms []map[string]string) shell.Command {
-	return s.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p",
+	resource := "ec2nodeclass"
+	if sel.isOfAutoMode() {
+		resource = "nodeclasses.eks.amazonaws.com"
+	}
+	return s.Kubectl("", "patch", resource, sel.class.Key(), "--type", "merge", "-p",
 		shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
 }
 
@@ -167,7 +188,7 @@ func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	for _, node := range kube.Nodes.Seen(s) {
 		instance, read := aws.Instances.Find(s, node.InstanceID())
 		pool, launched := kube.NodePools.Find(s, karpenter.PoolOf(node))
-		if !read || !launched || pool.Class != sel.class.Name {
+		if !read || !launched || pool.KindOfClass().Ref(pool.Class) != sel.class.Subject() {
 			continue
 		}
 		if sel.noun == "subnet" {
@@ -183,7 +204,7 @@ func (sel selector) foreignFault(s *snapshot.Snapshot, own, foreign []karpenter.
 	vpc := s.VPC
 	fault := check.Fault{
 		Cause: sel.cause(),
-		Summary: "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun +
+		Summary: "Launches from " + sel.label() + " fail: it selects a " + sel.noun +
 			" outside the cluster's VPC.",
 		Evidence: fact.EvidenceList{
 			sel.evidence(),

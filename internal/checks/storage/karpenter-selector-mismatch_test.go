@@ -15,6 +15,8 @@ func foreignGroup(c *Stateful) {
 	c.AddGroup("trial", "karpenter.sh/discovery", c.Name).VpcId = new(ID("vpc", "trial"))
 }
 
+func autoModeClass(spec Object) change { return func(c *Stateful) { AutoModePool(spec)(c.Cluster) } }
+
 func init() { scenarios[selectorMismatch] = selectorScenarios }
 
 var selectorScenarios = []scenario{
@@ -74,6 +76,26 @@ var selectorScenarios = []scenario{
 	{
 		Name:  "the NodePools were not read",
 		Build: stateful(withKarpenter, wrongSubnetTag, without("k8s/nodepools.json")),
+		Want:  check.Undecided,
+	},
+	{Name: "Auto Mode's class selects both", Build: stateful(autoModeClass(Object{})), Want: check.Passed},
+	{
+		Name:  "Auto Mode's class selects no subnet",
+		Want:  check.Failed,
+		Says:  []string{"from NodeClass batch", "nodepool/batch", "tier=batch"},
+		Build: stateful(autoModeClass(Object{"subnetSelectorTerms": []Object{{"tags": Object{"tier": "batch"}}}})),
+	},
+	{
+		Name: "Auto Mode's class selects another VPC's group",
+		Want: check.Failed,
+		Says: []string{"patch nodeclasses.eks.amazonaws.com batch"},
+		Build: stateful(foreignGroup, autoModeClass(Object{
+			"securityGroupSelectorTerms": []Object{{"name": "trial"}, {"id": ID("sg", "nodes")}},
+		})),
+	},
+	{
+		Name:  "Auto Mode's classes were not read",
+		Build: stateful(autoModeClass(Object{}), without("k8s/auto-classes.json")),
 		Want:  check.Undecided,
 	},
 }

@@ -90,7 +90,12 @@ func OfNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) Found {
 
 // OfNodePool returns the failure of a NodePool that is not Ready.
 func OfNodePool(s *snapshot.Snapshot, pool *kube.NodePool) Found {
-	return ofKarpenter(s, kube.NodePools.Ref(pool.Name), &pool.Meta, pool.Unmet)
+	ref := kube.NodePools.Ref(pool.Name)
+	found := ofKarpenter(s, ref, &pool.Meta, pool.Unmet)
+	if pool.IsAutoMode() && len(found.All) > 0 { // there a class is not ready until its role has an access entry
+		found.All[0].Suspects = append(found.All[0].Suspects, hop.SignIn.On(ref))
+	}
+	return found
 }
 
 func ofKarpenter(

@@ -60,3 +60,19 @@ func ManagedLists(s *snapshot.Snapshot) []*fact.Gap {
 	}
 	return Lists(s)
 }
+
+// OfAutoClass returns the next node of one of Auto Mode's pools, with the role that its class gives it.
+func (h *Host) OfAutoClass(s *snapshot.Snapshot, class *kube.AutoNodeClass) *Host {
+	own, launch := *h, *h.Launch
+	own.Launch, launch.Source = &launch, "NodeClass "+class.Name
+	identity, gap := class.Identity.Fact(class.From).Unpack()
+	switch gap = fact.FirstGap(gap, class.Unfilled(identity.Role, identity.Profile)); {
+	case gap != nil:
+		launch.Role = fact.Unknown[Role](gap)
+	case identity.Role != "":
+		launch.Role = fact.Known(Role{Name: aws.NameInARN(identity.Role)}, class.From)
+	default:
+		launch.useProfile(s, identity.Profile, class.From)
+	}
+	return &own
+}

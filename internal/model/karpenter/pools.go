@@ -12,11 +12,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{kube.NodeClasses, kube.NodePools, aws.SecurityGroups}
+var Needs = snapshot.Inputs{kube.NodeClasses, kube.AutoNodeClasses, kube.NodePools, aws.SecurityGroups}
 
 // An Obstacle is what keeps a NodePool from launching a node for a pod.
 type Obstacle int
@@ -183,11 +184,15 @@ func subnetsOf(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Select
 	return subnets, gap
 }
 
-// Auto Mode's NodeClasses are not read. The built-in one uses the cluster's subnets, and of any other only its nodes tell.
+// Where a NodeClass was not read, the built-in one uses the cluster's subnets, and of any other only its nodes tell.
 func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Selected, gap *fact.Gap) {
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
+	if class, ok := kube.AutoNodeClasses.Find(s, pool.Class); ok && len(class.Selects().Or(kube.Selectors{}).SubnetTerms) > 0 {
+		selection, gap := Subnets(s, class).Unpack()
+		return append(subnets, xslices.Map(selection.Picked, func(pick Pick) kube.Selected { return pick.Selected })...), gap
+	}
 	eks, described := aws.EKS(s)
-	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
+	if !described || pool.Class != kube.BuiltInClass || len(eks.Subnets) == 0 {
 		return subnets, fact.NeedKubectl("the subnets of Auto Mode's NodeClass "+pool.Class, "get",
 			"nodeclasses.eks.amazonaws.com", "-o", "yaml")
 	}
@@ -210,16 +215,27 @@ var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]kube.S
 	return zones
 })
 
-var poolsByClass = snapshot.Index(kube.NodePools.Seen, func(pool *kube.NodePool) string {
-	if pool.IsAutoMode() || pool.Deleting {
-		return ""
+var poolsByClass = snapshot.Index(kube.NodePools.Seen, func(pool *kube.NodePool) subject.Ref {
+	if pool.Deleting {
+		return subject.Ref{}
 	}
-	return pool.Class
+	return pool.KindOfClass().Ref(pool.Class)
 })
 
 // PoolsOf returns the NodePools that were read and use the class.
-func PoolsOf(s *snapshot.Snapshot, class *kube.NodeClass) []*kube.NodePool {
-	return poolsByClass(s, class.Name)
+func PoolsOf(s *snapshot.Snapshot, class kube.SelectingClass) []*kube.NodePool {
+	return poolsByClass(s, class.Subject())
+}
+
+// UnlistedAutoClasses returns what would show further NodeClasses of Auto Mode that a pool may use, or nil.
+func UnlistedAutoClasses(s *snapshot.Snapshot) *fact.Gap {
+	isUnread := func(pool *kube.NodePool) bool {
+		return pool.IsAutoMode() && kube.AutoNodeClasses.Get(s, pool.Class).Gap() != nil
+	}
+	if kube.NodePools.Any(s, isUnread) || (s.AutoMode && kube.NodePools.Unlisted(s) != nil) {
+		return kube.AutoNodeClasses.Incomplete(s)
+	}
+	return nil
 }
 
 // PoolOf returns the name of the NodePool that launched a node, or "".

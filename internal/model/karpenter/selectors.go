@@ -11,7 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// A Selection is the subnets or the security groups of an EC2NodeClass.
+// A Selection is the subnets or the security groups of a class.
 type Selection struct {
 	// Picked is empty if nothing is selected.
 	Picked []Pick
@@ -27,29 +27,23 @@ type Pick struct {
 }
 
 // Subnets returns the subnets that a class selects.
-var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(
-		s,
-		aws.Subnets,
-		report{class, class.Subnets, class.NoSubnets},
-		class.SubnetTerms,
-		func(subnet *aws.Subnet) candidate {
-			return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
-		},
-	)
+var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class kube.SelectingClass) fact.Fact[Selection] {
+	describe := func(subnet *aws.Subnet) candidate { return candidate{Resource: &subnet.Resource, zone: subnet.Zone} }
+	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] {
+		status := report{class.Metadata(), own.HasStatus, own.Subnets, own.NoSubnets}
+		return selection(s, aws.Subnets, status, own.SubnetTerms, describe)
+	})
 })
 
 // Groups returns the security groups that a class selects.
-var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(
-		s,
-		aws.SecurityGroups,
-		report{class, class.Groups, class.NoGroups},
-		class.GroupTerms,
-		func(group *aws.SecurityGroup) candidate {
-			return candidate{Resource: &group.Resource, name: group.Name}
-		},
-	)
+var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class kube.SelectingClass) fact.Fact[Selection] {
+	describe := func(group *aws.SecurityGroup) candidate {
+		return candidate{Resource: &group.Resource, name: group.Name}
+	}
+	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] {
+		status := report{class.Metadata(), own.HasStatus, own.Groups, own.NoGroups}
+		return selection(s, aws.SecurityGroups, status, own.GroupTerms, describe)
+	})
 })
 
 type candidate struct {
@@ -59,7 +53,8 @@ type candidate struct {
 
 // A report is what a class's status says of one selector.
 type report struct {
-	class    *kube.NodeClass
+	class    *kube.Meta
+	exists   bool
 	selected []kube.Selected
 	none     bool
 }
@@ -85,7 +80,7 @@ func selection[T snapshot.Record](
 	}
 
 	var found Selection
-	found.Reported = status.class.HasStatus && (len(status.selected) > 0 || status.none)
+	found.Reported = status.exists && (len(status.selected) > 0 || status.none)
 	if found.Reported {
 		for _, selected := range status.selected {
 			found.Picked = append(found.Picked, Pick{selected, vpcOf(selected.ID)})

@@ -18,20 +18,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// OfPool judges a NodePool with the class that it names. It is absent for one of Auto Mode, whose classes are not read.
+// OfPool judges a NodePool with the class that it names. It is absent for one that is being deleted.
 func OfPool(s *snapshot.Snapshot, pool *kube.NodePool) fact.Fact[Answer] {
-	if pool.IsAutoMode() || pool.Deleting {
+	if pool.Deleting {
 		return fact.Absent[Answer](pool.From)
 	}
 	a := Answer{Source: "NodePool " + pool.Name}
-	found := kube.NodeClasses.Get(s, pool.Class)
-	class, exists := found.Get()
+	if pool.IsAutoMode() {
+		a.judgeAutoMode(s, pool)
+		return fact.Known(a, pool.From)
+	}
+	class, exists := requireClass(s, &a, kube.NodeClasses, pool)
 	if !exists {
-		a.lacks(found.Gap())
-		if found.IsAbsent() {
-			a.add(Gone, "EC2NodeClass "+pool.Class, fact.Shows("nodeClassRef of "+a.Source, pool.Class, pool.From),
-				fact.ShowsAbsence("EC2NodeClass "+pool.Class, "not found", found.From()))
-		}
 		return fact.Known(a, pool.From)
 	}
 	own := ofClass(s, class)
@@ -39,6 +37,43 @@ func OfPool(s *snapshot.Snapshot, pool *kube.NodePool) fact.Fact[Answer] {
 	a.judgeTypes(s, pool, own)
 	a.judgeSpot(s, pool)
 	return fact.Known(a, pool.From)
+}
+
+// requireClass returns the class that a pool names, and otherwise notes why there is none.
+func requireClass[T snapshot.Record](s *snapshot.Snapshot, a *Answer, kind *snapshot.KindOf[T], pool *kube.NodePool) (T, bool) {
+	found, label := kind.Get(s, pool.Class), kube.TypeOf(kind).Object+" "+pool.Class
+	a.lacks(found.Gap())
+	if found.IsAbsent() {
+		a.add(Gone, label, fact.Shows("nodeClassRef of "+a.Source, pool.Class, pool.From),
+			fact.ShowsAbsence(label, "not found", found.From()))
+	}
+	return found.Get()
+}
+
+// judgeAutoMode leaves out the image, which is EKS's to choose.
+func (a *Answer) judgeAutoMode(s *snapshot.Snapshot, pool *kube.NodePool) {
+	// EKS makes its own class once a built-in pool is turned on.
+	if _, exists := kube.AutoNodeClasses.Find(
+		s,
+		pool.Class,
+	); !exists && pool.Class == kube.BuiltInClass &&
+		s.Changes(aws.EKSClusters) {
+		a.lacks(fact.Need("whether the change has EKS make the NodeClass "+pool.Class, "check again after the apply"))
+		return
+	}
+	class, exists := requireClass(s, a, kube.AutoNodeClasses, pool)
+	if !exists {
+		return
+	}
+	a.Source = "NodeClass " + class.Name
+	identity, gap := class.Identity.Fact(class.From).Unpack()
+	if gap = fact.FirstGap(gap, class.Unfilled(identity.Role, identity.Profile)); gap != nil {
+		a.lacks(gap)
+	} else {
+		requireInIAM(s, a, aws.InstanceProfiles, "instance profile", identity.Profile, class.From)
+		requireRole(s, a, identity.Role, class.From)
+	}
+	a.judgeTypes(s, pool, classAnswer{})
 }
 
 // A classAnswer has the architectures of the class's images too. It has none if they are not known, or an alias gives both.

@@ -29,11 +29,18 @@ func namesIn(arns []string) []string {
 func readsNodeRoles(r *reader) bool   { return isNamed(r) && r.wants(aws.InstanceProfiles) }
 func hasAccessEntries(r *reader) bool { return isOfEKS(r) && r.cluster.AuthMode != aws.ConfigMapMode }
 
+func (r *reader) autoModeIdentities() []kube.NodeIdentity {
+	return xslices.Map(named(r, kube.AutoNodeClasses), func(class *kube.AutoNodeClass) kube.NodeIdentity {
+		return class.Identity.Fact(class.From).Or(kube.NodeIdentity{})
+	})
+}
+
 func getInstanceProfiles(c *call) error {
 	profiles := slices.Concat(
 		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Profile }),
 		xslices.Map(c.allTemplates(), func(t *aws.LaunchTemplate) string { return t.Profile }),
-		xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }))
+		xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }),
+		xslices.Map(c.autoModeIdentities(), func(identity kube.NodeIdentity) string { return identity.Profile }))
 	for _, instance := range aws.Instances.ReadIn(c.earlier...) {
 		if instance.Managed && !instance.Gone && instance.Tags.Names(c.name) {
 			profiles = append(profiles, instance.Profile)
@@ -57,6 +64,9 @@ func (c *call) nodeRoles() (shown, others []string) {
 		}
 	}
 	others = xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Role })
+	for _, identity := range c.autoModeIdentities() {
+		others = append(others, identity.Role)
+	}
 	for _, group := range slices.Concat(aws.NodeGroups.ReadIn(c.earlier...), named(c.reader, aws.NodeGroups)) {
 		if !terraform.IsAddress(group.Role) {
 			others = append(others, group.Role)
