@@ -27,6 +27,7 @@ const (
 	IngressClass
 	ALBGroup
 	Subnets
+	References
 	SecurityGroups
 	NetworkACL
 	Routes

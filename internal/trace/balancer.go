@@ -54,7 +54,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		}
 		registered.Also = append(registered.Also, hop.ProviderID.On(unnamed...))
 	}
-	return slices.Concat([]Hop{owner, subnetsHop(s, r), balancerHop(s, r)}, gates, []Hop{registered},
+	return slices.Concat([]Hop{owner, referencesHop(s, r), subnetsHop(s, r), balancerHop(s, r)}, gates, []Hop{registered},
 		protocolHops(s, r, backends, subjects))
 }
 
@@ -118,7 +118,7 @@ func balancerHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {
 	case link.Gap != nil || link.Fault != "":
 	case slices.ContainsFunc(r.Objects(), (*kube.Meta).Exists):
 		link.Fault = "There is none."
-		link.Suspects = []hop.Scope{(hop.Owner | hop.Subnets | hop.ALBGroup).On(r.Subjects...)}
+		link.Suspects = []hop.Scope{(hop.Owner | hop.References | hop.Subnets | hop.ALBGroup).On(r.Subjects...)}
 	default:
 		link.addGap(notYet("the load balancer"))
 	}

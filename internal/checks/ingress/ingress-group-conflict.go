@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/albgroup"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var groupConflict = &check.Check{
@@ -63,6 +65,8 @@ func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict
 	return verdict
 }
 
+var namedKinds = map[string]snapshot.Kind{"subnets": aws.Subnets, "security-groups": aws.SecurityGroups}
+
 func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict albgroup.Conflict) check.Fault {
 	setting := conflict.Setting()
 	fault := check.Fault{
@@ -75,6 +79,11 @@ func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict al
 	for _, vote := range conflict.Votes {
 		if shown[vote.Value]++; shown[vote.Value] <= check.MostExamples {
 			fault.Evidence.Add(vote.Evidence(setting))
+		}
+		// A member that names what does not exist disagrees with the others for that reason.
+		if kind := namedKinds[conflict.Annotation]; kind != nil && shown[vote.Value] == 1 {
+			named := xslices.Map(lbannotation.SplitList(vote.Value), kind.Ref)
+			fault.SymptomOf = append(fault.SymptomOf, loadbalancer.ReferenceUnusable.On(named...)...)
 		}
 	}
 	fault.Remedy = check.Do(

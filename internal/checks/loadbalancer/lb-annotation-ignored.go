@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // AnnotationIgnored is exported for the other packages that refer to it.
@@ -34,8 +35,15 @@ var AnnotationIgnored = &check.Check{
 }
 
 func checkAnnotations(p *check.Pass) check.Verdict {
-	return balancers.Requests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
-		if len(r.Objects()) == 0 || r.Gateway != nil {
+	requests := balancers.Requests(p)
+	// No annotation configures a Gateway.
+	requests.All = xslices.Filter(
+		requests.All,
+		func(r *lbowner.Request) bool { return r.Subjects[0].Type != kube.Gateways.Spec().Subject },
+	)
+	requests.Rest = check.All(balancers.UnlistedServices(p.Snapshot), balancers.UnlistedIngresses(p.Snapshot))
+	return requests.Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
+		if len(r.Objects()) == 0 {
 			return check.Unknown(r.Gap)
 		}
 		problems, gap := annotations.Review(s, r)
@@ -82,11 +90,17 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 		}[problem.Flaw],
 		Remedy: annotationRemedy(s, r, problem),
 	}
+	if problem.Flaw == annotations.Unread && r.Owner == lbowner.AutoMode {
+		fault.Why = "The load balancer is made by EKS Auto Mode, which does not read all that the AWS Load Balancer Controller does."
+	}
 	if problem.Flaw == annotations.Rejected {
 		fault.Summary = "The controller fails on the value of " + problem.Key + "."
 		if r.Creates().Is(true) && r.Existing.IsAbsent() {
 			fault.Severity, fault.Summary = check.Error, "No load balancer gets made: the controller fails on the value of "+problem.Key+"."
 		}
+	}
+	if problem.Flaw == annotations.Rejected && problem.Name == "subnets" {
+		fault.SymptomOf = ReferenceUnusable.On(aws.Subnets.Refs(r.Subnets.Named...)...)
 	}
 	if problem.LeavesPublic {
 		fault.Severity, fault.Summary = check.Error, "The load balancer is meant to be internal, and is open to the internet."
@@ -107,6 +121,8 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 	}
 	setting := problem.RightKey + "=" + problem.RightValue
 	switch {
+	case problem.RightPlace != "":
+		return steps.Do("Remove " + problem.Key + ", and put its value in " + problem.RightPlace + ".")
 	case problem.RightKey == "":
 		return steps.Do(
 			"Nothing makes " + ownerName(r) + " do this here. Remove " + problem.Key +

@@ -129,6 +129,7 @@ var annotationIgnoredScenarios = []scenario{
 		Build: With(OnEKS("v2.13.4"), pendingNLB(public, "subnets", "subnet-0gone")),
 		Want:  check.Failed,
 		Says:  []string{"no subnet subnet-0gone"},
+		Also:  []*check.Check{ReferenceUnusable},
 	},
 	{
 		Name:  "two subnets of one zone",
@@ -241,4 +242,75 @@ var annotationIgnoredScenarios = []scenario{
 		}, Without("aws/elbv2.json")),
 		Want: check.Undecided,
 	},
+	{
+		Name:     "Auto Mode and the older annotations",
+		Want:     check.Failed,
+		Findings: 2,
+		Build: autoModeNLB("cross-zone-load-balancing-enabled", "true", "access-log-enabled", "true",
+			"access-log-s3-bucket-name", "logs", "attributes", "deletion_protection.enabled=true"),
+		Says: []string{
+			"access_logs.s3.bucket=logs,access_logs.s3.enabled=true,deletion_protection.enabled=true,load_balancing.cross_zone",
+		},
+	},
+	{
+		Name: "Auto Mode and the PROXY header", Build: autoModeNLB("proxy-protocol", "*"),
+		Want: check.Failed, Says: []string{"target-group-attributes", "proxy_protocol_v2.enabled=true"},
+	},
+	{
+		Name:  "Auto Mode stays internal",
+		Build: autoModeNLB("internal", "false"),
+		Want:  check.Failed,
+		Says:  []string{`scheme: \"internet-facing\"`},
+	},
+	{
+		Name: "Auto Mode does it anyway",
+		Want: check.Passed,
+		Build: autoModeNLB(
+			"type",
+			"external",
+			"internal",
+			"true",
+			"access-log-enabled",
+			"false",
+			"access-log-s3-bucket-name",
+			"logs",
+			"cross-zone-load-balancing-enabled",
+			"true",
+			"attributes",
+			"load_balancing.cross_zone.enabled=true",
+		),
+	},
+	{
+		Name: "Auto Mode takes no group from an Ingress", Want: check.Failed, Findings: 2,
+		Build: withLBC(AutoModeIngresses(Object{}), inGroup("web"), inGroup("admin", "scheme", internal)),
+		Says:  []string{"spec.group.name of IngressClassParams auto"},
+	},
+	{
+		Name: "Auto Mode's class has that group", Want: check.Passed,
+		Build: withLBC(AutoModeIngresses(Object{"group": Object{"name": "shop"}}), inGroup("web"), inGroup("admin")),
+	},
+	{
+		Name:     "Auto Mode has no Shield and no listener attributes",
+		Want:     check.Failed,
+		Findings: 2,
+		Build: withLBC(
+			AutoModeIngresses(Object{"group": Object{"name": "shop"}}),
+			inGroup("web", "shield-advanced-protection", "false"),
+			inGroup(
+				"admin",
+				"shield-advanced-protection",
+				"true",
+				"listener-attributes.HTTP-80",
+				"routing.http.response.server.enabled=false",
+			),
+		),
+	},
+}
+
+func autoModeNLB(annotations ...string) func() *Cluster {
+	return With(OnEKS(""), autoMode, func(c *Cluster) {
+		service := c.AddService("web", annotations...)
+		service.Spec.LoadBalancerClass = new(autoModeClass)
+		c.Propose(service)
+	})
 }

@@ -105,8 +105,9 @@ func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict 
 				About(aws.Subnets.Refs(r.Subnets.Named...)...),
 			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
 		},
-		Why:    "Named subnets take the place of discovery, and there is no fall-back.",
-		Remedy: check.Do("Set " + field + " of " + namer + " to one subnet of the VPC in each of at least two zones."),
+		SymptomOf: ReferenceUnusable.On(aws.Subnets.Refs(r.Subnets.Named...)...),
+		Why:       "Named subnets take the place of discovery, and there is no fall-back.",
+		Remedy:    check.Do("Set " + field + " of " + namer + " to one subnet of the VPC in each of at least two zones."),
 	})
 }
 

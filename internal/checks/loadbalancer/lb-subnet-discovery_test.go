@@ -217,6 +217,7 @@ var subnetDiscoveryScenarios = []scenario{
 			classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
 		Want: check.Failed,
 		Says: []string{"no subnet subnet-0gone"},
+		Also: []*check.Check{ReferenceUnusable},
 	},
 	{
 		Name:  "explicit subnets",

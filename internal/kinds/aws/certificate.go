@@ -14,8 +14,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// listEveryCertificate names the types of key, since without them ACM lists only DefaultKeyType.
-const listEveryCertificate = "acm list-certificates " +
+// ListEveryCertificate names the types of key, since without them ACM lists only RSA 2048.
+const ListEveryCertificate = "acm list-certificates " +
 	"--includes=keyTypes=RSA_1024,RSA_2048,RSA_3072,RSA_4096,EC_prime256v1,EC_secp384r1,EC_secp521r1"
 
 // Certificates is the kind of Certificate.
@@ -23,11 +23,11 @@ var Certificates = define(
 	Type{
 		ID: "acm-certificates", Name: "ACM certificates", Subject: "acmcertificate",
 		Commands: slices.Concat(
-			once(listEveryCertificate),
+			once(ListEveryCertificate),
 			forEach(
 				"acm describe-certificate",
 				"--certificate-arn",
-			).from(listEveryCertificate, "CertificateSummaryList[].CertificateArn"),
+			).from(ListEveryCertificate, "CertificateSummaryList[].CertificateArn"),
 		),
 		Terraform: conversions{"aws_acm_certificate": certificateFromPlan, "aws_acm_certificate_validation": validationFromPlan},
 		Pieces:    snapshot.PieceNames{"certificate-validation": Validation{}},
@@ -46,8 +46,10 @@ const (
 	AnyCertificate = "acm:*"
 	// Issued is the only status in which a load balancer takes a certificate.
 	Issued = string(acmtypes.CertificateStatusIssued)
-	// DefaultKeyType is the only one that ACM lists unless it is asked for others.
-	DefaultKeyType = string(acmtypes.KeyAlgorithmRsa2048)
+	// AwaitsValidation is the status of a certificate, or of its renewal, until its domains are proved.
+	AwaitsValidation = string(acmtypes.CertificateStatusPendingValidation)
+	// Imported is the type of one that ACM did not issue.
+	Imported = string(acmtypes.CertificateTypeImported)
 )
 
 // A Certificate is one of ACM. Its ID is its ARN. Whatever is "" or zero was not told, as an old CLI's list tells only ARNs.
@@ -66,17 +68,25 @@ type Certificate struct {
 	// Renewal is "" until ACM begins to renew it. A list does not tell, so it counts only if IsDescribed.
 	Renewal     string `json:"Renewal"`
 	IsDescribed bool   `json:"IsDescribed"`
+	IsListed    bool   `json:"IsListed"`
 }
 
 // IsPlanned reports whether a plan has yet to make it.
 func (c *Certificate) IsPlanned() bool { return ParseARN(c.ID).Service == "" }
 
+// HasOtherKey reports whether its key is known to be of a type that ACM lists only on request.
+func (c *Certificate) HasOtherKey() bool {
+	return c.KeyType != "" && c.KeyType != string(acmtypes.KeyAlgorithmRsa2048)
+}
+
 // Merge keeps a certificate's own reply over its line in the list.
 func (c *Certificate) Merge(earlier snapshot.Record) snapshot.Record {
-	if !c.IsDescribed && earlier.(*Certificate).IsDescribed {
-		return earlier
+	other, merged := earlier.(*Certificate), *c
+	if other.IsDescribed && !c.IsDescribed {
+		merged = *other
 	}
-	return c
+	merged.IsListed = c.IsListed || other.IsListed
+	return &merged
 }
 
 // keyTypeOf gives one spelling, since replies have RSA-2048 where requests have RSA_2048.
@@ -90,7 +100,7 @@ func listedCertificate(in *acmtypes.CertificateSummary, from fact.Origin) *Certi
 		Names:       in.SubjectAlternativeNameSummaries,
 		HasAllNames: in.SubjectAlternativeNameSummaries != nil && !value(in.HasAdditionalSubjectAlternativeNames),
 		Status:      string(in.Status), Type: string(in.Type), KeyType: keyTypeOf(in.KeyAlgorithm),
-		Expires: value(in.NotAfter), Eligibility: string(in.RenewalEligibility),
+		Expires: value(in.NotAfter), Eligibility: string(in.RenewalEligibility), IsListed: true,
 	}
 }
 
@@ -113,7 +123,7 @@ func certificateFromPlan(v terraform.Values) pieces {
 	c := &Certificate{Resource: planned(v, id), Region: cmp.Or(ParseARN(id).Region, v.Known("region"))}
 	// What an import holds shows only once ACM has parsed it.
 	if v.IsAfter && v.Text(body) != "" && (v.IsNew() || v.IsUnread(body) || v.Text(body) != v.Before().Text(body)) {
-		c.Status, c.Type = Issued, string(acmtypes.CertificateTypeImported)
+		c.Status, c.Type = Issued, Imported
 		return pieces{v.Whole(c)}
 	}
 	names := xslices.Distinct(append([]string{v.Text("domain_name")}, v.Texts("subject_alternative_names")...))
@@ -149,7 +159,7 @@ func validationFromPlan(v terraform.Values) pieces {
 // Put implements snapshot.Piece.
 func (p Validation) Put(d *snapshot.Draft) {
 	c, ok := Certificates.Edit(d, p.Certificate)
-	if ok && (c.Status == "" || c.Status == string(acmtypes.CertificateStatusPendingValidation)) {
+	if ok && (c.Status == "" || c.Status == AwaitsValidation) {
 		c.Status = Issued
 	}
 }

@@ -51,6 +51,7 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"validating-webhook": valueFlag, "watch-namespace-selector": valueFlag,
 	},
 	LoadBalancerController: {
+		"allowed-certificate-authority-arns":    seenFlag,
 		"tolerate-non-existent-backend-service": switchFlag,
 		"tolerate-non-existent-backend-action":  switchFlag,
 		"default-tags":                          tagsFlag,

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/redact"
@@ -211,7 +212,8 @@ func Of(s *snapshot.Snapshot, group *lbowner.IngressGroup) (review Review) {
 	reported := map[string]bool{}
 	for _, key := range slices.SortedFunc(maps.Keys(votes), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 		conflict := Conflict{Annotation: key[0], Part: key[1], Votes: votes[key]}
-		if !slices.ContainsFunc(conflict.Votes, func(v Vote) bool { return v.Value != conflict.Votes[0].Value }) {
+		isUnread := group.Controller == controllers.AutoMode && lbannotation.AutoModeSkips(key[0], true)
+		if isUnread || !slices.ContainsFunc(conflict.Votes, func(v Vote) bool { return v.Value != conflict.Votes[0].Value }) {
 			continue
 		}
 		gap := fact.FirstGap(overrideGap(conflict), incomparableGap(conflict))

@@ -11,8 +11,23 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// reads reports whether a request's owner reads an annotation.
+// IsRead reports whether a request's owner reads an annotation, as far as its version is known.
+func IsRead(s *snapshot.Snapshot, r *lbowner.Request, name string) fact.Fact[bool] {
+	if gap := readerGap(s, r, name); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Of(reads(r, name))
+}
+
+func isSkippedByAutoMode(r *lbowner.Request, name string) bool {
+	return r.Owner == lbowner.AutoMode && lbannotation.AutoModeSkips(name, r.Service == nil)
+}
+
+// reads is IsRead where a version that is not known counts as the newest.
 func reads(r *lbowner.Request, name string) bool {
+	if isSkippedByAutoMode(r, name) {
+		return false
+	}
 	if r.Service == nil {
 		return slices.Contains(lbannotation.IngressNames, name)
 	}

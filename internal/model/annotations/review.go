@@ -3,6 +3,8 @@
 package annotations
 
 import (
+	"strings"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -45,6 +47,8 @@ type Problem struct {
 	Replaces bool
 	// RightKey and RightValue are what would meet the wish. RightKey is "" if this owner has no way.
 	RightKey, RightValue string
+	// RightPlace, if not "", takes their place: it says where the value belongs, other than in an annotation of its own.
+	RightPlace string
 }
 
 // Review returns the problems of a request's objects. The gap is set if there may be more.
@@ -54,7 +58,7 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 		words = lbannotation.Services
 	}
 	for i, object := range r.Objects() {
-		for _, w := range wishesOf(object, words) {
+		for _, w := range wishesOf(r, object, words) {
 			w.s = s
 			w.request = r
 			w.Subject = r.Subjects[i]
@@ -76,10 +80,17 @@ type wish struct {
 	words   *lbannotation.Vocabulary
 }
 
-func wishesOf(object *kube.Meta, words *lbannotation.Vocabulary) (wishes []*wish) {
+func wishesOf(r *lbowner.Request, object *kube.Meta, words *lbannotation.Vocabulary) (wishes []*wish) {
 	for flaw, written := range []map[string]string{none: object.Annotations, AsLabel: object.Labels, Indented: object.Misplaced} {
 		for key, value := range xslices.InKeyOrder(written) {
 			name, ok := words.Meaning(key)
+			if own, isOwn := strings.CutPrefix(
+				key,
+				lbannotation.IngressPrefix,
+			); isOwn && r.Service == nil &&
+				isSkippedByAutoMode(r, own) {
+				name, ok = own, true // the vocabulary lacks those that end in a port
+			}
 			if !ok {
 				continue
 			}
@@ -115,6 +126,9 @@ func (w *wish) judge() fact.Fact[bool] {
 		return w.judgeTargetType()
 	case "subnets":
 		return w.judgeSubnets()
+	}
+	if isSkippedByAutoMode(r, w.Name) {
+		return w.judgeForAutoMode()
 	}
 	return w.judgeOther(isRead)
 }

@@ -37,7 +37,7 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	if object.Deleting || !object.Exists() {
 		return Found{}
 	}
-	const making = hop.Owner | hop.IngressClass | hop.ALBGroup | hop.Subnets | hop.Targets | hop.SecurityGroups
+	const making = hop.Owner | hop.IngressClass | hop.ALBGroup | hop.Subnets | hop.References | hop.Targets | hop.SecurityGroups
 	f := &Failure{
 		Report: Report{Subject: ref, Reason: "no address", From: object.From}, Sort: NoAddress, IsOutage: true, Hop: hop.Balancer,
 		Suspects: []hop.Scope{making.On(r.Subjects...)}, Excuse: s.Clock.IsYoung(object.Created),

@@ -40,7 +40,7 @@ func controllerScheme(r *Request) fact.Fact[aws.Scheme] {
 	if value, ok := service.Annotations[lbannotation.ServicePrefix+"scheme"]; ok && modern {
 		return schemeFact(value, service.From)
 	}
-	if value, ok := service.Annotations[lbannotation.ServicePrefix+"internal"]; ok {
+	if value, ok := service.Annotations[lbannotation.ServicePrefix+"internal"]; ok && r.Owner != AutoMode {
 		internal, err := strconv.ParseBool(value)
 		if err != nil {
 			return fact.Absent[aws.Scheme](service.From)

@@ -34,6 +34,9 @@ func (m *member) subject() subject.Ref { return m.ingress.Subject() }
 
 // stack returns the name under which the controller tags the load balancer: the group's, or the Ingress's own.
 func (m *member) stack() string {
+	if m.owner == AutoMode { // it takes a group only from the class
+		return cmp.Or(m.params.Group, m.ingress.Key())
+	}
 	return cmp.Or(m.params.Group, m.ingress.Annotations[lbannotation.IngressPrefix+"group.name"], m.ingress.Key())
 }
 
@@ -82,6 +85,17 @@ var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGr
 	}
 	return all
 })
+
+var groupsByMember = snapshot.IndexEach(IngressGroups, func(group *IngressGroup) []*kube.Ingress {
+	return xslices.Map(group.Members, func(m GroupMember) *kube.Ingress { return m.Ingress })
+})
+
+// GroupOf returns the Ingress group that makes a request, or nil.
+func GroupOf(s *snapshot.Snapshot, r *Request) *IngressGroup {
+	ingress, _ := xslices.First(r.Ingresses)
+	group, _ := xslices.First(groupsByMember(s, ingress))
+	return group
+}
 
 func membersByStack(s *snapshot.Snapshot) (stacks []string, groups map[string][]*member) {
 	groups = map[string][]*member{}

@@ -3,6 +3,7 @@ package lbannotation
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -117,6 +118,20 @@ var IngressNames = []string{
 	"mutual-authentication", "scheme", "security-group-prefix-lists", "security-groups", "shield-advanced-protection",
 	"ssl-policy", "ssl-redirect", "subnets", "success-codes", "tags", "target-group-attributes", "target-node-labels",
 	"target-type", "unhealthy-threshold-count", "waf-acl-id", "wafv2-acl-arn", "wafv2-acl-name", "web-acl-id",
+}
+
+// ListenerAttributes begins the names of the annotations that end in a listener's protocol and port.
+const ListenerAttributes = "listener-attributes."
+
+// AutoModeSkips reports whether EKS Auto Mode passes over an annotation that the AWS Load Balancer Controller reads.
+// Its code is not public, so this follows its guide. The name is that of an Ingress's if ofIngress, and else of a Service's.
+func AutoModeSkips(name string, ofIngress bool) bool {
+	if ofIngress {
+		return strings.HasPrefix(name, ListenerAttributes) ||
+			slices.Contains([]string{"group.name", "waf-acl-id", "web-acl-id", "shield-advanced-protection"}, name)
+	}
+	return strings.HasPrefix(name, "access-log-") ||
+		slices.Contains([]string{"type", "internal", "cross-zone-load-balancing-enabled", "proxy-protocol"}, name)
 }
 
 // A Vocabulary is the annotations of one kind of object.

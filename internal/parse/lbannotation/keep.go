@@ -26,7 +26,7 @@ func Keep(key, value string) (string, bool) {
 	switch {
 	case isALB && strings.HasPrefix(name, "actions."):
 		return forwardingOf(value), true
-	case isALB && strings.HasPrefix(name, "listener-attributes."):
+	case isALB && strings.HasPrefix(name, ListenerAttributes):
 		return switchesOf(value), true
 	case strings.HasPrefix(key, ServicePrefix+"target-group-attributes."): // for one port
 		return switchesOf(value), true
