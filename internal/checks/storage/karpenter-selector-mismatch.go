@@ -137,10 +137,15 @@ func (sel selector) ref(id string) subject.Ref {
 
 func (sel selector) evidence() fact.Evidence {
 	var terms []string
+	var refs subject.Refs
 	for _, term := range sel.terms {
 		terms = append(terms, cmp.Or(term.ID, term.Name, labels.Set(term.Tags).String()))
+		if term.ID != "" {
+			refs = append(refs, sel.ref(term.ID))
+		}
 	}
-	return fact.Shows(sel.field+" of "+sel.class.Key(), cmp.Or(strings.Join(terms, ", or "), "none"), sel.class.Metadata().From)
+	shown := cmp.Or(strings.Join(terms, ", or "), "none")
+	return fact.Shows(sel.field+" of "+sel.class.Key(), shown, sel.class.Metadata().From).About(refs...)
 }
 
 func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selection) check.Verdict {
