@@ -2,7 +2,9 @@
 // and package trace says where on a path each one lies.
 package hop
 
-import "github.com/kubeseam/kubeseam/internal/subject"
+import (
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
 
 // A Scope selects findings: those that break one of the hops, on one of the subjects.
 // Without IDs it takes those on any hop or none, and without Subjects those on any subject.
@@ -22,9 +24,12 @@ type Set uint64
 
 // The hops, by the paths that they are on.
 const (
-	// From a Service or an Ingress to its targets.
+	// From a Service, an Ingress or a Gateway to its targets.
 	Owner Set = 1 << iota
 	IngressClass
+	GatewayClass
+	Listener
+	Backend
 	ALBGroup
 	Subnets
 	References

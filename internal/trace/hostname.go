@@ -42,7 +42,7 @@ func routesTo(s *snapshot.Snapshot, text, namespace string) (routes []route) {
 			)
 		}
 	}
-	if len(routes) > 0 {
+	if routes = append(routes, gatewayRoutesTo(s, host, namespace)...); len(routes) > 0 {
 		return routes
 	}
 	for _, service := range kube.Services.Seen(s) {

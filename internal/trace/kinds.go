@@ -67,6 +67,12 @@ func (k *kind) yielding(rank int) *kind {
 var kinds = []*kind{
 	kindBy(kube.Services, listed(kube.Services), serviceHops, "svc"),
 	kindOf(kube.Ingresses, ingressHops, "ing"),
+	kindOf(kube.Gateways, gatewayHops, "gtw", "gw"),
+	kindOf(kube.HTTPRoutes, routeHops).yielding(1),
+	kindOf(kube.GRPCRoutes, routeHops).yielding(1),
+	kindOf(kube.TLSRoutes, routeHops).yielding(1),
+	kindOf(kube.TCPRoutes, routeHops).yielding(1),
+	kindOf(kube.UDPRoutes, routeHops).yielding(1),
 	kindOf(kube.Pods, podHops, "po"),
 	workloadKind(kube.Deployments, "deploy"),
 	workloadKind(kube.DaemonSets, "ds"),

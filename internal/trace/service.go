@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -70,6 +71,7 @@ func ingressHopsTo(s *snapshot.Snapshot, in *kube.Ingress, names []string) []Hop
 		}
 		behind := backendHops(s, in.Namespace+"/"+name)
 		behind[0].addPorts(s, in, name)
+		behind[0].Selects = isOfLink(in.Subject(), in.Namespace+"/"+name)
 		for _, link := range behind {
 			if len(names) > 1 {
 				link.Name += " of " + name
@@ -146,7 +148,7 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	for _, endpoint := range endpoints {
 		nodes = append(nodes, kube.Nodes.Ref(endpoint.Node))
 	}
-	link.Also = []hop.Scope{(hop.Webhook | hop.DNSServer).On(link.Subjects...), (hop.Proxy | hop.NodeToNode).On(nodes...)}
+	link.Also = []hop.Scope{(hop.Webhook | hop.DNSServer | hop.Backend).On(link.Subjects...), (hop.Proxy | hop.NodeToNode).On(nodes...)}
 	if service.Namespace == "kube-system" && service.Name == "kube-dns" {
 		link.Also = append(link.Also, hop.ClusterDNS.Anywhere())
 	}
@@ -168,6 +170,7 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 		return []Hop{link}
 	}
 	selected := selectedPods(s, service, pods)
+	selected.Suspects = append(selected.Suspects, hop.Backend.On(link.Subjects...))
 	link.Suspects = selected.Suspects
 	return []Hop{link, selected}
 }
@@ -202,4 +205,9 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service, pods []*kube.Pod)
 		link.addGap(firstMinutes)
 	}
 	return link
+}
+
+// isOfLink selects the findings on an object's references to the Service with the key.
+func isOfLink(by subject.Ref, service string) func(check.Finding) bool {
+	return func(f check.Finding) bool { return f.Hops&hop.Backend != 0 && f.HasSubject(by) && f.Shows(service) }
 }

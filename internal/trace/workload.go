@@ -18,7 +18,7 @@ import (
 
 var podsByWorkload = snapshot.Index(kube.Pods.Seen, (*kube.Pod).Lasting)
 
-// workloadKind returns the kind of a workload. A StatefulSet that runs is not read, so only its pods and its events show it.
+// workloadKind returns the kind of a workload. Where its list was not read, its pods and its events still show it.
 func workloadKind(of snapshot.Kind, aliases ...string) *kind {
 	list := func(s *snapshot.Snapshot, namespace string) ([]string, *fact.Gap) {
 		keys := xslices.Map(s.Records(of), snapshot.Record.Key)
@@ -81,6 +81,9 @@ func replicasHop(s *snapshot.Snapshot, ref subject.Ref) Hop {
 		link.judged("that each pod is Ready, or in its first minutes")
 	}
 	_, record, _ := s.Lookup(ref)
+	if set, isSet := record.(*kube.StatefulSet); isSet && set.Pods.Fact(set.From).IsKnown() && !set.Proposed {
+		record = set.Pods.Fact(set.From).Or(nil)
+	}
 	if w, isRead := record.(*kube.Workload); isRead {
 		link.addCount(s, ref, w)
 	} else if !link.addBlockage(s, ref) {

@@ -6,7 +6,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
-	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,7 +19,7 @@ func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	return check.Subjects[*lbowner.Request]{
 		All:  xslices.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
 		Refs: func(r *lbowner.Request) subject.Refs { return r.Subjects },
-		Rest: check.All(UnlistedServices(s), UnlistedIngresses(s), UnlistedGateways(s)),
+		Rest: check.All(UnlistedServices(s), UnlistedIngresses(s), check.Unlisted(lbowner.UnlistedGateways(s)...)),
 	}
 }
 
@@ -42,20 +41,6 @@ func UnlistedIngresses(s *snapshot.Snapshot) check.Verdict {
 		return check.Skip()
 	}
 	return check.Unlisted(kube.Ingresses.Unlisted(s))
-}
-
-// UnlistedGateways is the verdict on the Gateways that were not read, and that the AWS Load Balancer Controller may serve,
-// and on the routes that were not read, and that may attach to those that it does.
-func UnlistedGateways(s *snapshot.Snapshot) (verdict check.Verdict) {
-	if gateways.MayServe(s) {
-		verdict = check.Unlisted(kube.Gateways.Unlisted(s))
-	}
-	for _, r := range lbowner.Requests(s) {
-		if r.Config != nil {
-			verdict.Add(check.Unlisted(gateways.UnlistedRoutes(s, r.Gateway)...))
-		}
-	}
-	return verdict
 }
 
 // BoundRequests is Requests for the checks that also judge load balancers made elsewhere, which only bindings show.

@@ -110,6 +110,10 @@ func summaryOf(f *failures.Failure) string {
 		return "The controller cannot bring their load balancer up to date."
 	case failures.NoHealthyTarget:
 		return "No target of " + f.Awaited + " is healthy, although its pods are ready."
+	case failures.Gateway:
+		return "Their controller has not brought these Gateways up."
+	case failures.Route:
+		return "Their controller refuses these routes, or some of their references."
 	case failures.Certificate:
 		return "These certificates are not issued."
 	case failures.Launch:

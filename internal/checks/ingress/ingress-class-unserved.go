@@ -123,9 +123,19 @@ func judgeIdle(s *snapshot.Snapshot, in *kube.Ingress, c *controllers.Controller
 	case len(in.Addresses) > 0:
 		return check.Unknown(fact.NeedKubectl("why "+label+" has no ready pod", "-n", c.Namespace, "describe", workload))
 	}
+	return idleController(s, c, "Ingresses", classFact(in))
+}
+
+// idleController is the verdict on objects that wait for a controller which has no ready pod.
+func idleController(s *snapshot.Snapshot, c *controllers.Controller, objects string, class fact.EvidenceList) check.Verdict {
+	young := s.Clock.IsYoung(c.Created)
+	if young.Is(true) {
+		return check.OK()
+	}
+	label, workload := ingressclass.Label(c), c.Installed.Or("")
 	fault := check.Fault{
-		Cause: "idle " + label, Examples: classFact(in),
-		Summary:  "Ingresses get no address: their controller has no ready pod.",
+		Cause: "idle " + label, Examples: class,
+		Summary:  objects + " get no address: their controller has no ready pod.",
 		Evidence: fact.EvidenceList{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
 		Why:      "The controller that serves the class is scaled to zero, or its pods do not start.",
 		Remedy:   check.Do("Scale it up, or find out why it does not start:", s.Kubectl(c.Namespace, "describe", workload)),

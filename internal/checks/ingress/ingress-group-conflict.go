@@ -149,6 +149,8 @@ func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect) check.Fault {
 	switch {
 	case defect.Service != "":
 		fault.SymptomOf = loadbalancer.TargetTypeMismatch.On(member.Subject(), kube.Services.Ref(defect.Service))
+	case defect.Setting == "backend":
+		fault.SymptomOf = backendMissing.On(member.Subject())
 	case defect.Setting == "scheme", defect.Setting == "target-type":
 		fault.SymptomOf = loadbalancer.AnnotationIgnored.On(member.Subject())
 	}

@@ -1,4 +1,4 @@
-// Package ingress holds the checks on Ingresses and their certificates.
+// Package ingress holds the checks on Ingresses, Gateways and routes: who serves them, their backends and their certificates.
 package ingress
 
 import (
@@ -11,6 +11,6 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("ingress", pages, challengeBlocked, classUnserved, groupConflict)
+var Checks = check.Topic("ingress", pages, challengeBlocked, classUnserved, groupConflict, backendMissing, gatewayUnserved)
 
 type object = map[string]any

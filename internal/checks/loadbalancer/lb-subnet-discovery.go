@@ -41,7 +41,7 @@ var subnetDiscovery = &check.Check{
 func checkDiscovery(p *check.Pass) check.Verdict {
 	requests := balancers.Requests(p)
 	if gap := kube.Ingresses.Unlisted(p.Snapshot); gap != nil && !gap.Tried && servesAnyIngress(p.Snapshot) {
-		requests.Rest = check.All(balancers.UnlistedServices(p.Snapshot), balancers.UnlistedGateways(p.Snapshot))
+		requests.Rest = check.All(balancers.UnlistedServices(p.Snapshot), check.Unlisted(lbowner.UnlistedGateways(p.Snapshot)...))
 	}
 	return check.All(requests.Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
 }

@@ -96,6 +96,7 @@ func wantedBy(s *snapshot.Snapshot, requests []*lbowner.Request) (map[*kube.Node
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
 		gaps = append(gaps, kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
 	}
+	gaps = append(gaps, lbowner.UnlistedGateways(s)...)
 
 	wanted, visited := map[*kube.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
 	for _, r := range requests {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Deployments is the kind of Deployment objects.
@@ -36,6 +37,8 @@ type Workload struct {
 	Refusal  snapshot.Added[*Condition] `json:"Refusal"`
 	Access   snapshot.Added[*PodAccess] `json:"Access"`
 	Settings snapshot.Added[*Settings]  `json:"Settings"`
+	// SidecarPorts are the names of the ports of its init containers, which a Service can lead to if they keep running.
+	SidecarPorts snapshot.Added[[]string] `json:"SidecarPorts"`
 }
 
 // A PodCount is how many pods a workload is to have, and how many its status calls ready.
@@ -65,8 +68,18 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, cou
 		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
 		PodLabels: snapshot.Keep(template.Labels), Count: snapshot.Keep(count), Refusal: snapshot.Keep[*Condition](nil),
 		Access: snapshot.Keep(accessOf(&template.Spec)), Settings: snapshot.Keep(settingsOf(&template.Spec, meta)),
-		Hosting: snapshot.Keep(hostingOf(&template.Spec, template.Annotations)),
+		Hosting:      snapshot.Keep(hostingOf(&template.Spec, template.Annotations)),
+		SidecarPorts: snapshot.Keep(sidecarPorts(&template.Spec)),
 	}
+}
+
+func sidecarPorts(spec *corev1.PodSpec) (names []string) {
+	for i := range spec.InitContainers {
+		for _, port := range spec.InitContainers[i].Ports {
+			names = append(names, port.Name)
+		}
+	}
+	return xslices.Remove(names, "")
 }
 
 // Inherit keeps that no pod is ready, unless the containers change.

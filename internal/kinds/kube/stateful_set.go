@@ -10,16 +10,17 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// StatefulSets matter only in manifests, for the claims and pods that they will make. A running one has those.
+// StatefulSets is the kind of StatefulSet objects.
 var StatefulSets = define(Type{
-	ID: "stateful-sets", Object: "StatefulSet", OnlyManifests: true, Namespaced: true,
+	ID: "stateful-sets", Object: "StatefulSet", Namespaced: true,
 	Terraform: "stateful_set",
 }, version(convertStatefulSet, "apps/v1", "apps/v1beta2", "apps/v1beta1"))
 
 // A StatefulSet is kept for the claims and pods that it makes.
 type StatefulSet struct {
 	Meta
-	// Templates have the names of the volumes. Each pod gets a claim from each.
+	// Templates have the names of the volumes. Each pod gets a claim from each. Only a manifest's are kept,
+	// since one that runs has its claims.
 	Templates []*Claim `json:"Templates"`
 	// FirstOrdinal is the number of its first pod.
 	FirstOrdinal int32 `json:"FirstOrdinal"`
@@ -29,13 +30,14 @@ type StatefulSet struct {
 }
 
 func convertStatefulSet(in *appsv1.StatefulSet, meta Meta) *StatefulSet {
-	if !meta.Proposed {
-		return nil
-	}
 	set := &StatefulSet{Meta: meta, Replicas: ptr.Deref(in.Spec.Replicas, 1)}
-	set.Pods = snapshot.Keep(convertWorkload(&in.Spec.Template, meta, set.Replicas == 0, PodCount{Desired: set.Replicas}))
+	count := PodCount{Desired: set.Replicas, Ready: in.Status.ReadyReplicas}
+	set.Pods = snapshot.Keep(convertWorkload(&in.Spec.Template, meta, set.Replicas == 0, count))
 	if in.Spec.Ordinals != nil {
 		set.FirstOrdinal = in.Spec.Ordinals.Start
+	}
+	if !meta.Proposed {
+		return set
 	}
 	for i := range in.Spec.VolumeClaimTemplates {
 		template := &in.Spec.VolumeClaimTemplates[i]

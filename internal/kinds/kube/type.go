@@ -27,10 +27,8 @@ type Type struct {
 	// HasNamesake is set if a common add-on has a kind of the same name, which kubectl may pick unless it is given the group.
 	HasNamesake bool
 	// Plural is the resource that a live read lists. It may be left out if it is that name in lower case.
-	Plural string
-	// OnlyManifests is set if it is never listed. Plural then stays "".
-	OnlyManifests bool
-	Namespaced    bool
+	Plural     string
+	Namespaced bool
 	// Keys, if not empty, are the only objects that a live read asks for.
 	Keys []string
 	// Optional is set if the right to list it is granted apart from the others. Files give its objects to another kind.
@@ -71,7 +69,7 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	t.Name = cmp.Or(t.Name, plural)
 	spec := snapshot.Spec{
 		ID: t.ID, Name: t.Name, Subject: subject.Type(t.Vendor + strings.ToLower(t.Object)), Scope: snapshot.InCluster,
-		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
+		Source: snapshot.FromKubernetes, Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
 	}
 	if t.Optional {
 		spec.Subject = ""
@@ -79,10 +77,7 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	if t.Namespaced {
 		spec.Scope = snapshot.InNamespace
 	}
-	if !t.OnlyManifests {
-		t.Plural = cmp.Or(t.Plural, strings.ToLower(plural))
-		spec.Source = snapshot.FromKubernetes
-	}
+	t.Plural = cmp.Or(t.Plural, strings.ToLower(plural))
 	kind := snapshot.Define[T](spec)
 	t.Kind = kind
 	for _, version := range versions {
@@ -128,6 +123,16 @@ func Lookup(apiVersion, object string) *Version {
 	return nil
 }
 
+// LookupInGroup returns the type of an object whatever its version, or nil.
+func LookupInGroup(apiVersion, object string) *Type {
+	return findType(func(t *Type) bool { return t.Object == object && !t.Optional && t.Group == groupOf(apiVersion) })
+}
+
+// IsOfGatewayAPI reports whether an API is the Gateway API's, its experiments', or that of the Load Balancer Controller's settings for it.
+func IsOfGatewayAPI(apiVersion string) bool {
+	return slices.Contains([]string{GatewayGroup, "gateway.networking.x-k8s.io", GatewayConfigGroup}, groupOf(apiVersion))
+}
+
 // LookupPlural returns the preferred version of what kubectl calls by that name, or nil.
 func LookupPlural(plural string) *Version {
 	if t := findType(func(t *Type) bool { return plural != "" && !t.Optional && t.isCalled(plural) }); t != nil {
@@ -158,8 +163,6 @@ var namespacesOfKeys = []string{"kube-system", "kube-public"}
 func (t *Type) save(c snapshot.Cluster, _ []string) string {
 	name := t.KubectlName()
 	switch {
-	case t.Plural == "":
-		return ""
 	case t.Keys != nil:
 		var commands []string
 		for _, namespace := range namespacesOfKeys {

@@ -106,6 +106,7 @@ func workOf(s *snapshot.Snapshot, software kube.Software) fact.Fact[fact.Evidenc
 	switch software {
 	case kube.LoadBalancerController:
 		gap = unlisted(kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
+		gap = fact.FirstGap(gap, unlisted(lbowner.UnlistedGateways(s)...))
 		for _, r := range lbowner.Requests(s) {
 			if r.Owner == lbowner.Undecided {
 				gap = fact.FirstGap(gap, unlisted(r.Gap))

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -52,7 +53,7 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) (all []Object) {
 	for _, certificate := range kube.ManagedCertificates.Seen(s) {
 		add(kube.ManagedCertificates.Ref(certificate.Key()), OfCertificate(s, certificate))
 	}
-	return slices.Concat(all, ofBalancers(s), ofPools(s), ofEKS(s))
+	return slices.Concat(all, ofBalancers(s), ofGateways(s), ofPools(s), ofEKS(s))
 })
 
 // ofStayingNode needs the instance of a node whose kubelet is silent, since that may have been stopped or terminated.
@@ -142,6 +143,9 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 	gaps := append(hosts.GroupLists(s),
 		kube.Pods.Unlisted(s), kube.Nodes.Unlisted(s), kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), claimsGap(s),
 		karpenter.Unlisted(s), acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s)))
+	if gateways.MayBeInUse(s) {
+		gaps = append(append(gaps, kube.Gateways.Unlisted(s)), gateways.UnlistedAnyRoutes(s)...)
+	}
 	if len(kube.NodePools.Seen(s)) > 0 {
 		gaps = append(gaps, kube.NodeClaims.Unlisted(s))
 	}

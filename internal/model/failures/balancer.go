@@ -37,10 +37,14 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	if object.Deleting || !object.Exists() {
 		return Found{}
 	}
-	const making = hop.Owner | hop.IngressClass | hop.ALBGroup | hop.Subnets | hop.References | hop.Targets | hop.SecurityGroups
 	f := &Failure{
 		Report: Report{Subject: ref, Reason: "no address", From: object.From}, Sort: NoAddress, IsOutage: true, Hop: hop.Balancer,
 		Suspects: []hop.Scope{making.On(r.Subjects...)}, Excuse: s.Clock.IsYoung(object.Created),
+	}
+	if r.Gateway == nil {
+		f.Suspects = append(f.Suspects, hop.Backend.On(r.Subjects...)) // a missing port stops an Ingress's build
+	} else { // and one route's targets stop a Gateway's
+		f.Suspects = append(f.Suspects, hop.Targets.On(xslices.Map(r.Backends, func(b *lbowner.Backend) subject.Ref { return b.Subject })...))
 	}
 	if r.Owner != lbowner.Cloud {
 		f.Suspects = append(f.Suspects, controller(s, kube.LoadBalancerController))
@@ -52,6 +56,8 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	switch {
 	case !hasAddress && hasFailed:
 		f.Report = ofEvent(last)
+	case !hasAddress && r.Gateway != nil && r.Gateway.Accepted.IsFalse():
+		f.Report = ReportOnCondition(ref, r.Gateway.Accepted, object.From)
 	case !hasAddress && r.Owner == lbowner.Undecided:
 		return Found{Gap: r.Gap}
 	case !hasAddress && r.Controller != nil && r.Controller.Installed.Gap() != nil: // it may be nobody's
@@ -60,6 +66,9 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	// The cloud controller's word that it has succeeded since is not read.
 	case hasFailed && last.Says().Reason != kube.SyncFailed && s.Clock.Now.Sub(last.Last) < retryPeriod:
 		f.Report, f.Sort, f.IsOutage, f.Excuse = ofEvent(last), Unreconciled, false, s.Clock.IsYoung(object.Created, last.First)
+	case r.Gateway != nil && r.Gateway.Accepted.IsFalse():
+		f.Report, f.Sort, f.IsOutage = ReportOnCondition(ref, r.Gateway.Accepted, object.From), Unreconciled, false
+		f.Excuse = s.Clock.IsYoung(object.Created, r.Gateway.Accepted.Since)
 	default:
 		return Found{Gap: eventsGap(s, object.Namespace)}
 	}
@@ -119,3 +128,7 @@ func areAllNew(s *snapshot.Snapshot, ready []kube.Endpoint) fact.Fact[bool] {
 		)
 	})...)
 }
+
+// making holds the hops whose faults can keep a load balancer from being made.
+const making = hop.Owner | hop.IngressClass | hop.ALBGroup | hop.GatewayClass | hop.Subnets | hop.References | hop.Targets |
+	hop.SecurityGroups

@@ -62,6 +62,8 @@ const (
 	NoAddress
 	Unreconciled
 	NoHealthyTarget
+	Gateway
+	Route
 	Certificate
 	HealthIssue
 	Launch

@@ -68,6 +68,11 @@ func isInMesh(parent kube.Parent) bool {
 	return parent.Kind == kube.ServiceKind || strings.HasPrefix(parent.Kind, "ServiceEntry.")
 }
 
+// IsOnlyInMesh reports whether a route has parents, and all are Services.
+func IsOnlyInMesh(route *kube.Route) bool {
+	return len(route.Parents) > 0 && len(xslices.Without(route.Parents, isInMesh)) == 0
+}
+
 // findParent fills in the Gateway, and returns the object whose listeners the route asks for.
 func (a *Attachment) findParent(s *snapshot.Snapshot) (owner subject.Ref, ok bool) {
 	key := a.Parent.Key
@@ -203,6 +208,37 @@ func UnlistedRoutes(s *snapshot.Snapshot, gateway *kube.Gateway) (gaps []*fact.G
 		gaps = append(gaps, gap)
 	}
 	return gaps
+}
+
+// UnlistedAnyRoutes returns the gap of each list of routes that was not read. It leaves out those that were just not given,
+// and that no listener could take.
+func UnlistedAnyRoutes(s *snapshot.Snapshot) (gaps []*fact.Gap) {
+	for _, kind := range xslices.InKeyOrder(kube.RouteKinds) {
+		if gap := kind.Unlisted(s); gap != nil && gap.Tried {
+			gaps = append(gaps, gap)
+		}
+	}
+	for _, gateway := range kube.Gateways.Seen(s) {
+		gaps = append(gaps, UnlistedRoutes(s, gateway)...)
+	}
+	return xslices.Distinct(append(gaps, kube.HTTPRoutes.Unlisted(s)))
+}
+
+// Closeness says how nearly a route asks for a host: 0 if it does not, and more for a narrower name.
+// A route without host names has those of its listeners.
+func Closeness(s *snapshot.Snapshot, route *kube.Route, host string) (closeness int) {
+	patterns := route.Hosts
+	if len(patterns) == 0 {
+		for _, a := range AttachmentsOf(s, route) {
+			patterns = append(patterns, xslices.Map(a.Listeners, func(l *Listener) string { return l.Host })...)
+		}
+	}
+	for _, pattern := range patterns {
+		if covers(pattern, host) {
+			closeness = max(closeness, len(strings.TrimPrefix(pattern, "*")))
+		}
+	}
+	return closeness
 }
 
 // MayRefer reports whether a route may send to the Service with the key. One of another namespace needs a grant there.

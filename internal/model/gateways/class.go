@@ -216,3 +216,11 @@ var MayServe = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 		return !c.Installed.IsAbsent() && !fact.Or(Gate(c, aws.Application), Gate(c, aws.Network)).Is(false)
 	})
 })
+
+// MayBeInUse reports whether anything hints at Gateways. Where nothing does, a list of them that was just not given
+// leaves only gateway-unserved undecided.
+var MayBeInUse = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	gap := kube.Gateways.Unlisted(s)
+	return (gap != nil && gap.Tried) || s.Has(kube.Gateways) || s.Has(kube.GatewayClasses) || len(kube.Routes(s)) > 0 ||
+		(MayServe(s) && controllers.LoadBalancer(s)[0].Installed.IsKnown())
+})

@@ -70,8 +70,7 @@ func (v *Serving) byOtherVendor(s *snapshot.Snapshot) {
 		v.Gap = fact.NeedKubectl("why "+name+" has no ready pod", "-n", c.Namespace, "describe", c.Installed.Or(""))
 	case class.Accepted.IsTrue():
 		v.Steps.Show("its workload", c.Installed.Or(""), c.Installed.From())
-	case s.Changes(kube.Deployments) && (c == nil || c.Workload == nil || c.Workload.Proposed) && kube.Deployments.Unresolved(s) != nil,
-		c != nil && c.Workload != nil && c.Workload.Proposed:
+	case kube.Deployments.Unresolved(s) != nil, c != nil && c.Workload != nil && c.Workload.Proposed:
 		v.Gap = pending
 	default:
 		var created time.Time
@@ -81,3 +80,26 @@ func (v *Serving) byOtherVendor(s *snapshot.Snapshot) {
 		v.judgeUnaccepted(s, pending, created)
 	}
 }
+
+// ProxyServices returns the Services in front of the proxy that another vendor runs for a Gateway.
+// They are labelled with its name, or have its address.
+func ProxyServices(s *snapshot.Snapshot, gateway *kube.Gateway) []*kube.Service {
+	services := servicesByGateway(s, gateway.Key())
+	if len(services) == 0 && len(gateway.Addresses) > 0 {
+		return servicesByGateway(s, strings.ToLower(gateway.Addresses[0]))
+	}
+	return services
+}
+
+// servicesByGateway indexes Services by the key of the Gateway that their labels name, and by their addresses.
+var servicesByGateway = snapshot.IndexEach(kube.Services.Seen, func(service *kube.Service) []string {
+	const envoy = "gateway.envoyproxy.io/owning-gateway-"
+	keys := xslices.Map(service.Addresses, strings.ToLower)
+	if name := service.Labels[envoy+"name"]; name != "" {
+		return append(keys, service.Labels[envoy+"namespace"]+"/"+name)
+	}
+	if name := service.Labels[kube.GatewayGroup+"/gateway-name"]; name != "" {
+		return append(keys, service.Namespace+"/"+name)
+	}
+	return keys
+})

@@ -20,26 +20,31 @@ import (
 )
 
 // routesOf returns the Service ports behind an Ingress, those in its actions included.
-func routesOf(ingress *kube.Ingress) (routes []kube.IngressBackend) {
+func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
+	return xslices.Distinct(xslices.FlatMap(ingress.Backends, func(backend kube.IngressBackend) []kube.IngressBackend {
+		return Forwards(ingress, backend)
+	}))
+}
+
+// Forwards returns the Service ports that one of an Ingress's backends stands for: itself, or those in the action that it names.
+func Forwards(ingress *kube.Ingress, backend kube.IngressBackend) (routes []kube.IngressBackend) {
 	add := func(route kube.IngressBackend) {
 		if number, err := strconv.ParseInt(route.Port.StrVal, 10, 32); err == nil {
 			route.Port = intstr.FromInt32(int32(number))
 		}
 		if route.Service != "" {
-			routes = xslices.AppendNew(routes, route)
+			routes = append(routes, route)
 		}
 	}
-	for _, route := range ingress.Backends {
-		if route.Port.StrVal != "use-annotation" {
-			add(route)
-			continue
-		}
-		var action lbannotation.Action
-		// An action that does not parse forwards to nothing.
-		_ = json.Unmarshal([]byte(ingress.Annotations[lbannotation.IngressPrefix+"actions."+route.Service]), &action)
-		for _, group := range action.ForwardConfig.TargetGroups {
-			add(kube.IngressBackend{Service: group.ServiceName, Port: group.ServicePort})
-		}
+	if backend.Port.StrVal != "use-annotation" {
+		add(backend)
+		return routes
+	}
+	var action lbannotation.Action
+	// An action that does not parse forwards to nothing.
+	_ = json.Unmarshal([]byte(ingress.Annotations[lbannotation.IngressPrefix+"actions."+backend.Service]), &action)
+	for _, group := range action.ForwardConfig.TargetGroups {
+		add(kube.IngressBackend{Service: group.ServiceName, Port: group.ServicePort})
 	}
 	return routes
 }

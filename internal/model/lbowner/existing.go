@@ -286,6 +286,17 @@ func ControllerOfBinding(s *snapshot.Snapshot, binding *kube.Binding) *controlle
 	return controllers.LoadBalancer(s)[0]
 }
 
+// IsMadeByController reports whether a binding has the label of an object for which its controller made it.
+func IsMadeByController(binding *kube.Binding) bool {
+	for label := range binding.Labels {
+		isAWS := strings.Contains(label, ".k8s.aws") || strings.Contains(label, ".eks.amazonaws.com/")
+		if isAWS && (strings.HasSuffix(label, "/stack") || strings.HasSuffix(label, "/stack-name")) {
+			return true
+		}
+	}
+	return false
+}
+
 // makerGap returns what would show the object for which the controller made a binding, if it did and that was not read.
 func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 	has := func(label string) bool { return binding.Labels[label] != "" }

@@ -75,13 +75,8 @@ func mayBeOurs(s *snapshot.Snapshot, gateway *kube.Gateway) bool {
 	if len(gateway.Addresses) == 0 {
 		return gateways.MayServe(s)
 	}
-	host := strings.ToLower(gateway.Addresses[0])
-	return strings.Contains(host, ".elb.") && len(servicesAt(s, host)) == 0
+	return strings.Contains(strings.ToLower(gateway.Addresses[0]), ".elb.") && len(gateways.ProxyServices(s, gateway)) == 0
 }
-
-var servicesAt = snapshot.IndexEach(kube.Services.Seen, func(service *kube.Service) []string {
-	return xslices.Map(service.Addresses, strings.ToLower)
-})
 
 func existingOfGateway(s *snapshot.Snapshot, r *Request) fact.Fact[*aws.Balancer] {
 	if len(r.Gateway.Addresses) > 0 {
@@ -223,3 +218,17 @@ func (b *Backend) isAnotherRoutes(s *snapshot.Snapshot, binding *kube.Binding) b
 func (r *Request) isReconfigured() bool {
 	return r.Config != nil && slices.ContainsFunc(r.Config.Layers, (*kube.BalancerConfig).IsProposed)
 }
+
+// UnlistedGateways returns the gap of each list that was not read, and may hold Gateways that the AWS Load Balancer Controller
+// serves, or their routes.
+var UnlistedGateways = snapshot.Derive(func(s *snapshot.Snapshot) (gaps []*fact.Gap) {
+	if gateways.MayServe(s) && gateways.MayBeInUse(s) {
+		gaps = append(gaps, kube.Gateways.Unlisted(s))
+	}
+	for _, r := range Requests(s) {
+		if r.Config != nil {
+			gaps = append(gaps, gateways.UnlistedRoutes(s, r.Gateway)...)
+		}
+	}
+	return xslices.Distinct(gaps)
+})

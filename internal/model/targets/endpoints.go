@@ -160,3 +160,31 @@ func PortAt(s *snapshot.Snapshot, port kube.ServicePort, endpoint kube.Endpoint)
 	}
 	return port.Target.IntVal
 }
+
+// HasEndpoints reports whether a Service has any, ready or not.
+func HasEndpoints(s *snapshot.Snapshot, service *kube.Service) fact.Fact[bool] {
+	return fact.Map(endpointSets(s, service), func(sets []*kube.EndpointSet) bool {
+		return slices.ContainsFunc(sets, func(set *kube.EndpointSet) bool { return len(set.Endpoints) > 0 })
+	})
+}
+
+// ResolvesPort reports whether Kubernetes has written an endpoint for the Service's port with the name.
+func ResolvesPort(s *snapshot.Snapshot, service *kube.Service, name string) fact.Fact[bool] {
+	sets := slices.Clone(slicesByService(s, service.Key()))
+	if plain, isRead := kube.Endpoints.Find(s, service.Key()); isRead {
+		sets = append(sets, plain)
+	}
+	for _, set := range sets {
+		for _, endpoint := range set.Endpoints {
+			for _, port := range endpoint.Ports {
+				if port.Name == name && port.Port != 0 {
+					return fact.Known(true, endpoint.From)
+				}
+			}
+		}
+	}
+	if gap := kube.EndpointSlices.In(s, service.Namespace).Gap(); gap != nil && kube.Endpoints.Get(s, service.Key()).Gap() != nil {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Of(false)
+}

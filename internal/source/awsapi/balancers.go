@@ -64,7 +64,7 @@ func (c *call) ownBalancers(balancers []*aws.Balancer) map[string]bool {
 	if len(balancers) == 0 {
 		return ids
 	}
-	hosts := kube.BalancerHosts(c.target.Kubernetes(kube.Services, kube.Ingresses))
+	hosts := kube.BalancerHosts(c.target.Kubernetes(kube.Services, kube.Ingresses, kube.Gateways))
 	for _, balancer := range balancers {
 		ids[balancer.ID] = hosts[strings.ToLower(balancer.DNSName)]
 	}

@@ -134,7 +134,7 @@ func findBalancers(c *call) error {
 func describeListeners(c *call) error {
 	isAtEnd, isOwn := c.isAtEnd(), map[string]bool{}
 	if c.ends.has(LaterEnds) {
-		isOwn = kube.BalancerHosts(c.target.Kubernetes(kube.Services, kube.Ingresses))
+		isOwn = kube.BalancerHosts(c.target.Kubernetes(kube.Services, kube.Ingresses, kube.Gateways))
 	}
 	balancers := xslices.Filter(aws.Balancers.ReadIn(c.soFar()...), func(b *aws.Balancer) bool {
 		return isAtEnd(b) || isOwn[strings.ToLower(b.DNSName)]

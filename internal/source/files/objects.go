@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -35,7 +37,7 @@ func typeOf(object []byte) (apiVersion, kind string) {
 func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Version {
 	f.recognise("Kubernetes")
 	resource := kube.Lookup(apiVersion, kind)
-	if resource != nil && resource.Kind != kube.StatefulSets {
+	if resource != nil {
 		return resource
 	}
 	id := kube.Identify(raw)
@@ -43,11 +45,29 @@ func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Version {
 	if id.IsObserved && kind == "Namespace" {
 		f.namespaces = append(f.namespaces, id.Name)
 	}
-	if resource == nil || id.IsObserved {
-		f.unused[kind] = true
-		return nil
+	f.unused[kind] = true
+	if kube.IsOfGatewayAPI(apiVersion) {
+		f.passOver(apiVersion, kind, id)
 	}
-	return resource
+	return nil
+}
+
+// passOver says that an object of the Gateway API was not read. That API still gains kinds and versions, and an object in a
+// version that is not known must not count as missing.
+func (f *file) passOver(apiVersion, kind string, id kube.Identity) {
+	remark := "did not read " + kind + " of " + apiVersion + ", which kubeseam does not know"
+	f.read.Remark = cmp.Or(f.read.Remark, remark)
+	t := kube.LookupInGroup(apiVersion, kind)
+	if t == nil || id.Name == "" {
+		return
+	}
+	if t.Namespaced {
+		id.Namespace = cmp.Or(f.opts.override, id.Namespace, f.opts.Namespace, metav1.NamespaceDefault)
+	}
+	f.read.Withhold(t.Kind, id.Key(), &fact.Gap{
+		Needs: "the " + t.Kind.Name() + " of " + apiVersion + ", a version that kubeseam does not know",
+		Get:   "give them as " + t.Versions[0].APIs[0], Tried: true,
+	})
 }
 
 func (f *file) placeAt(line int) kube.Place {
@@ -228,7 +248,7 @@ func (l *itemList) nameEmptyList(apiVersion, kind string) {
 	}
 	l.holdsObserved = true
 	switch {
-	case resource != nil && resource.Kind != kube.StatefulSets:
+	case resource != nil:
 		l.kinds[resource.Kind] = true
 	case kind != "":
 		l.unused[kind] = true

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Session is a live read in progress. The AWS side takes what it needs from
@@ -235,12 +237,35 @@ func (c *Client) readOnly(
 		}
 	}
 	read.Status = snapshot.StatusSkipped
+	if api := c.otherVersion(ctx, kube.TypeOf(kind), served); api != "" {
+		read.Detail = "not read: the cluster serves it only as " + api + ", which kubeseam does not know"
+		read.Lists = []snapshot.List{{Kind: kind, Failure: &fact.Gap{
+			Needs: "the " + kind.Name() + ", which the cluster serves only as " + api, Get: "use a release of kubeseam that reads it", Tried: true,
+		}}}
+		return read, nil
+	}
 	read.Detail = "the cluster does not serve it"
 	read.Routine = true
 	if kind != kube.EndpointSlices { // there, Endpoints say what the slices would
 		read.Lists = []snapshot.List{{Kind: kind}}
 	}
 	return read, nil
+}
+
+// otherVersion returns an API that may have a kind which none of its known ones has, or "".
+func (c *Client) otherVersion(ctx context.Context, t *kube.Type, served map[string]bool) string {
+	for _, api := range xslices.SortedKeys(served) {
+		if !strings.HasPrefix(api, t.Group+"/") || kube.Lookup(api, t.Object) != nil {
+			continue
+		}
+		var list metav1.APIResourceList
+		err := c.getJSON(ctx, func(raw []byte) error { return json.Unmarshal(raw, &list) }, "/apis/"+api)
+		isKind := func(r metav1.APIResource) bool { return r.Name == t.Plural }
+		if (err != nil && !apierrors.IsNotFound(err)) || slices.ContainsFunc(list.APIResources, isKind) {
+			return api
+		}
+	}
+	return ""
 }
 
 // readOwnNamespace is for a user who may not list a kind in all namespaces. The denial stays, for the others.
