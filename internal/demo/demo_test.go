@@ -91,13 +91,14 @@ var builders = map[string]func() *Cluster{
 	"closed-database": With(OnEKS(""), Wire, HasDatabase, ClosesDatabase,
 		AppVariable("DATABASE_URL", "postgres://web:not-a-real-password@"+DatabaseHost+":5432/orders"),
 		Without("k8s/ingress*", "k8s/webhooks.json", "k8s/bindings.json", "aws/elb*", "aws/target-groups.json", "aws/dns-*")),
+	"unattached-route": With(WithGateways(), ServedGateway, UnadmittedRoute, Without("k8s/ingress*", "k8s/webhooks.json", "aws/dns-*")),
 }
 
 func TestEachIncidentShowsItsCause(t *testing.T) {
 	for name, want := range map[string]string{
 		"windows-proxy-name": "kube-proxy-name-mismatch", "guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch",
 		"one-subnet": "lb-zone-missing", "challenge-401": "acme-challenge-blocked", "stranded-volume": "volume-zone-stranded",
-		"locked-key": "kms-key-unusable", "closed-database": "dependency-unreachable",
+		"locked-key": "kms-key-unusable", "closed-database": "dependency-unreachable", "unattached-route": "gateway-unserved",
 	} {
 		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
 		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {

@@ -50,6 +50,9 @@ func withoutAddresses(c *Stateful) {
 	for _, ingress := range c.Ingresses {
 		ingress.Status = networkingv1.IngressStatus{}
 	}
+	if c.Extra[ListFile("Gateway")] != nil {
+		delete(c.Object("Gateway", "edge"), "status")
+	}
 }
 
 // unplaced makes a pod one that the scheduler has refused.
@@ -93,6 +96,27 @@ var ingressBreaks = joined(balancerBreaks, breaks{
 	"ALB group": {func(c *Stateful) {
 		c.AddIngress("other", "group.name", "shop", "scheme", "internal", "target-type", "ip")
 	}},
+})
+
+// behindGateway upgrades the controller to one that serves Gateways, and puts one in front of the app.
+func behindGateway(c *Stateful) {
+	const image = "public.ecr.aws/eks/aws-load-balancer-controller:v3.5.0"
+	c.Deployments[len(c.Deployments)-1].Spec.Template.Spec.Containers[0].Image = image
+	c.Pod("controller-0").Spec.Containers[0].Image = image
+	InstallGatewayAPI(c.Cluster)
+	c.AddService("web").Spec.Type = corev1.ServiceTypeNodePort
+	c.AddGateway(Public...)
+}
+
+func routeSpec(text string) change {
+	return func(c *Stateful) { c.Object("HTTPRoute", "web")["spec"] = YAML(text) }
+}
+
+var routeBreaks = joined(balancerBreaks, breaks{
+	"class":      nil,
+	"controller": {func(c *Stateful) { c.Object("Gateway", "edge")["spec"].(Object)["gatewayClassName"] = "gone" }},
+	"listener":   {routeSpec("parentRefs: [{name: edge, sectionName: https}]"), routeSpec("parentRefs: [{name: gone}]")},
+	"backend":    {routeSpec("{parentRefs: [{name: edge}], rules: [{backendRefs: [{name: web, port: 8080}]}]}")},
 })
 
 func podBreaks(name string) breaks {
@@ -197,6 +221,7 @@ var pathKinds = []pathKind{
 	{"svc/web", Healthy, []change{balanced, behindNLB}, balancerBreaks, nil},
 	{"ingress/web", Healthy, []change{balanced, behindALB}, ingressBreaks, nil},
 	{"https://Shop.Example.com/cart", Healthy, []change{balanced, behindALB}, ingressBreaks, nil},
+	{"httproute/web", Healthy, []change{balanced, behindGateway}, routeBreaks, nil},
 	{"pod/web-a", Healthy, []change{withIRSA}, joined(podBreaks("web-a"), irsaBreaks), nil},
 	{"po/web-a", Healthy, []change{withPodIdentity}, joined(podBreaks("web-a"), podIdentityBreaks), nil},
 	{"deploy/web", Healthy, []change{deployed}, joined(podBreaks("web-a"), breaks{

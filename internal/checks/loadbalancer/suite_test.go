@@ -1,6 +1,8 @@
 package loadbalancer_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -12,7 +14,11 @@ import (
 )
 
 func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: loadbalancer.Checks, Scenarios: loadbalancer.Scenarios, All: checks.All()}.Run(t)
+	scenarios := maps.Clone(loadbalancer.Scenarios)
+	for c, more := range loadbalancer.GatewayScenarios {
+		scenarios[c] = slices.Concat(scenarios[c], more)
+	}
+	testcheck.Suite{Checks: loadbalancer.Checks, Scenarios: scenarios, All: checks.All()}.Run(t)
 }
 
 func TestAMissingSubnetIsOneFinding(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var targetBlocked = &check.Check{
@@ -37,6 +38,9 @@ func judgePaths(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) ch
 	subjects := r.Subjects
 	if pool.Backend != nil {
 		subjects = subject.List(pool.Backend.Subject)
+	}
+	if r.Gateway != nil { // its security groups are the Gateway's, and no route's
+		subjects = xslices.AppendNew(subjects, r.Gateway.Subject())
 	}
 	paths, gap := lbpaths.Of(s, pool)
 	verdict := check.Unknown(gap)
@@ -83,6 +87,9 @@ func judgePath(
 	if b := pool.Backend; b != nil && b.ManagesRules.Is(false) && answer.IsRefused() && answer.Refusal().ACL == nil {
 		fault.Why = "The " + cmp.Or(r.Controller.Name,
 			"controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
+		if b.Route != nil {
+			fault.Why += " It does if the Gateway's LoadBalancerConfiguration has manageBackendSecurityGroupRules: true."
+		}
 	}
 	for _, step := range answer.Steps {
 		if step.Refuses() {

@@ -1,0 +1,47 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+func TestPathsThroughAGateway(t *testing.T) {
+	shared := With(WithGateways(), ServedGateway, UnadmittedRoute)
+	proxied := With(WithGateways(), func(c *Cluster) {
+		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
+		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions("Accepted", "True", "Accepted")
+		gateway := c.Add("Gateway", "shop/edge", "{gatewayClassName: istio, listeners: [{name: http, port: 80, protocol: HTTP}]}")
+		gateway["status"] = Conditions("Accepted", "True", "Accepted")
+		c.Add("HTTPRoute", "shop/web", WebRoute)
+		proxy, balancer := c.AddNLB("edge-istio", "internet-facing", "ip", Public...)
+		proxy.Labels = map[string]string{"gateway.networking.k8s.io/gateway-name": "edge"}
+		c.SetRules("nodes", Permit("-1", 0, 0, "10.0.0.0/16"))
+		c.Empty(balancer)
+	})
+	for _, test := range []struct {
+		build            func() *Cluster
+		subject          string
+		has, lacks, fail string
+	}{
+		{shared, "gateway/shop/edge", "pods of web", "pods of handbook", "httproute/docs/handbook"},
+		{shared, "httproute/shop/web", "targets", "httproute/docs/handbook", ""},
+		{shared, "https://shop.example.com/cart", "targets", "httproute/docs/handbook", ""},
+		{shared, "handbook.example.com", "controller", "targets", "listener"},
+		{proxied, "httproute/shop/web", "pods of the proxy", "proxy", "targets"},
+	} {
+		answer, err := ask(t, test.build(), test.subject)
+		if err != nil {
+			t.Fatal(err)
+		}
+		nameOf := func(step Step) string { return step.Name }
+		names := xslices.Map(answer.Paths[0].Steps, nameOf)
+		broken := strings.Join(xslices.Map(Marked(answer.Paths, Broken), nameOf), ", ")
+		if !slices.Contains(names, test.has) || slices.Contains(names, test.lacks) || broken != test.fail {
+			t.Errorf("%s: the hops are %q, and broken are %q", test.subject, names, broken)
+		}
+	}
+}
