@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/api"
 	"github.com/kubeseam/kubeseam/internal/checks/change"
+	"github.com/kubeseam/kubeseam/internal/checks/controller"
 	"github.com/kubeseam/kubeseam/internal/checks/health"
 	"github.com/kubeseam/kubeseam/internal/checks/identity"
 	"github.com/kubeseam/kubeseam/internal/checks/ingress"
@@ -27,6 +28,7 @@ func All() []*check.Check {
 		ingress.Checks,
 		storage.Checks,
 		health.Checks,
+		controller.Checks,
 		change.Checks,
 	)
 }

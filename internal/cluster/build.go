@@ -45,12 +45,14 @@ func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	d := overlay.Present(observed, reads)
 	d.Base = before
 	overlay.Propose(d, reads)
-	after := finish(freeze(d), opts)
+	after := freeze(d)
+	after.Before = before
+	finish(after, opts)
 	// Findings are compared by id, which holds the name, so both sides need the same one, unless a plan changes it.
 	if eks, ok := aws.EKS(after); !ok || !eks.IsNew() || opts.Name == "" {
 		opts.Name = after.Name.Or("")
 	}
-	after.Before = finish(before, opts)
+	finish(before, opts)
 	after.Clock = after.Before.Clock
 	return snapshot.Change{Before: after.Before, After: after}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -89,19 +90,8 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 			vpcs.nodes.add(instance.From, instance.VPC)
 		}
 	}
-	addController := func(containers []kube.Container, from fact.Origin) {
-		for i := range containers {
-			if c := &containers[i]; len(c.Flags) > 0 && c.IsLoadBalancerController() {
-				names.controllers.add(from, c.LiteralFlag("cluster-name"))
-				vpcs.controllers.add(from, c.LiteralFlag("aws-vpc-id"))
-			}
-		}
-	}
-	for _, deployment := range kube.Deployments.Seen(s) {
-		addController(deployment.Containers, deployment.From)
-	}
-	for _, pod := range kube.Pods.Seen(s) {
-		addController(pod.Containers, pod.From)
+	if hasCharts := addControllers(s, names.controllers, vpcs.controllers); hasCharts && s.Before != nil {
+		addControllers(s.Before, names.controllers, vpcs.controllers)
 	}
 	for _, line := range logs.Lines.Seen(s) {
 		names.controllers.add(line.From, line.Cluster)
@@ -115,6 +105,32 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 		}
 	}
 	return names, vpcs
+}
+
+// addControllers passes over those that a helm_release sets, and reports whether there are any.
+// A chart's values are settings to judge, and do not say whose plan it is.
+func addControllers(s *snapshot.Snapshot, names, vpcs votes) (hasCharts bool) {
+	add := func(containers []kube.Container, from fact.Origin) {
+		for i := range containers {
+			c := &containers[i]
+			if len(c.Flags) == 0 || !c.IsLoadBalancerController() {
+				continue
+			}
+			if terraform.IsOfRelease(from) {
+				hasCharts = true
+			} else {
+				names.add(from, c.LiteralFlag("cluster-name"))
+				vpcs.add(from, c.LiteralFlag("aws-vpc-id"))
+			}
+		}
+	}
+	for _, deployment := range kube.Deployments.Seen(s) {
+		add(deployment.Containers, deployment.From)
+	}
+	for _, pod := range kube.Pods.Seen(s) {
+		add(pod.Containers, pod.From)
+	}
+	return hasCharts
 }
 
 func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {

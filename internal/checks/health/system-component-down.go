@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/controller"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -95,6 +96,9 @@ func judgeComponent(s *snapshot.Snapshot, found fact.Fact[components.Component])
 		Summary: consequenceOf(c),
 		Why:     "None of its pods that could do the work is Ready. Everything that depends on it still reports itself healthy.",
 		Remedy:  remedyFor(s, c), Suspects: suspectsOf(s, c),
+	}
+	if c.Hop == hop.Controller {
+		fault.SymptomOf = controller.SettingMismatch.On(c.Subjects...)
 	}
 	if c.State == components.Missing {
 		fault.Cause += " missing"

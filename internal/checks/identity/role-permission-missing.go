@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/controller"
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -110,6 +111,12 @@ func shortfallFault(s *snapshot.Snapshot, user *calls.User, short *calls.Shortfa
 		fault.Summary += " Its pods have no role of their own, and fall back on their node's."
 		// A pod that only missed its role needs no new right.
 		fault.SymptomOf = append(irsaTrustMismatch.On(actor.Subjects...), podIdentityBroken.On(actor.Subjects...)...)
+	}
+	// Karpenter's policy is bound to the names of its cluster and its queue, so a wrong one needs no new right either.
+	for _, ref := range user.Workload {
+		if w := kube.TemplateOf(s, ref); w != nil && kube.Running(w.Containers, kube.Karpenter) != nil {
+			fault.SymptomOf = append(fault.SymptomOf, controller.SettingMismatch.On(ref)...)
+		}
 	}
 	if !short.Breaks() {
 		fault.Severity, fault.Why = check.Warning, "It carries on without "+prose.Pick(len(actions), "that call", "those calls")+

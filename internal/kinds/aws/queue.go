@@ -50,5 +50,7 @@ func queueFromPlan(v terraform.Values) pieces {
 		return pieces{v.Unresolved("name")}
 	}
 	arn := ParseARN(v.Known("arn"))
-	return pieces{v.Whole(&Queue{Resource: planned(v, name), Account: arn.AccountID, Region: cmp.Or(arn.Region, v.Known("region"))})}
+	return pieces{
+		v.Whole(&Queue{Resource: planned(v, name), Account: arn.AccountID, Region: cmp.Or(arn.Region, v.Known("region"))}),
+	}
 }

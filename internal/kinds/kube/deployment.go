@@ -15,7 +15,11 @@ import (
 // Deployments is the kind of Deployment objects.
 var Deployments = define(Type{
 	ID: "deployments", Object: "Deployment", Namespaced: true,
-	Terraform: "deployment", Pieces: snapshot.PieceNames{"helm-release": Release{}},
+	Terraform: "deployment",
+	Pieces: snapshot.PieceNames{
+		"helm-release": Release{}, "helm-removal": UnreadRemoval{}, "helm-controller": ChartController{},
+		"helm-dropped": Dropped{}, "unseen": Unseen{},
+	},
 }, version(convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"))
 
 // A Workload is a Deployment or a DaemonSet.

@@ -48,7 +48,13 @@ var Options = map[Software][]Option{
 	Karpenter: {
 		{TieName, "cluster-name", []string{"CLUSTER_NAME"}, "aws.clusterName", "settings.clusterName"},
 		{TieEndpoint, "cluster-endpoint", []string{"CLUSTER_ENDPOINT"}, "aws.clusterEndpoint", "settings.clusterEndpoint"},
-		{TieQueue, "interruption-queue", []string{"INTERRUPTION_QUEUE"}, "aws.interruptionQueueName", "settings.interruptionQueue"},
+		{
+			TieQueue,
+			"interruption-queue",
+			[]string{"INTERRUPTION_QUEUE"},
+			"aws.interruptionQueueName",
+			"settings.interruptionQueue",
+		},
 		{Tie: TieRegion, Variables: []string{"AWS_REGION"}},
 	},
 	Autoscaler: {{Tie: TieRegion, Variables: []string{"AWS_REGION"}, ChartValue: "awsRegion"}},

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -9,47 +10,75 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// Unread returns what keeps a controller from being proved absent, once something is installed whose objects are not known.
-func Unread(installer string) (all snapshot.Pieces) {
-	gap := unreadObjects(installer)
-	for _, kind := range []snapshot.Kind{Deployments, DaemonSets, IngressClasses, CSIDrivers, CSINodes, StorageClasses} {
-		all = append(all, snapshot.Unresolved{Kind: kind, Gap: gap})
-	}
-	return all
-}
-
-func unreadObjects(installer string) *fact.Gap {
-	return &fact.Gap{
-		Needs: "the objects of " + installer,
-		Get:   "add its manifests, such as the output of helm template, or check again after the apply",
-		Tried: true,
-	}
-}
-
-// A Release is a Helm release that a plan installs, upgrades or deletes. The plan does not hold its objects.
+// A Release is a helm_release. Before a change it stands for the objects that bear its mark.
+// After one, it is there only if its objects are not known.
 type Release struct {
 	Address   string `json:"Address"`
 	Namespace string `json:"Namespace"`
 	Name      string `json:"Name"`
 }
 
+func releaseOf(v terraform.Values) Release {
+	return Release{Address: v.Address, Namespace: cmp.Or(v.Text("namespace"), "default"), Name: v.Text("name")}
+}
+
+// isUpgrade reports whether the release has objects on both sides. A replacement under the same name brings them back.
+func isUpgrade(v terraform.Values) bool {
+	return v.Action == terraform.Update || (v.Action == terraform.Replace && releaseOf(v.Before()) == releaseOf(v.After()))
+}
+
 func releaseFromPlan(v terraform.Values) snapshot.Pieces {
-	if v.Action == terraform.Keep || (!v.IsAfter && v.Action != terraform.Delete) {
-		return nil
+	release, chart := releaseOf(v), v.Chart()
+	if !v.IsAfter {
+		return release.present(v, chart)
 	}
-	release := Release{Address: v.Address, Namespace: cmp.Or(v.Text("namespace"), "default"), Name: v.Text("name")}
-	if v.Action == terraform.Delete {
-		return snapshot.Pieces{release}
+	if release.isReadable(v, chart) {
+		if pieces, ok := release.fromManifest(v, chart); ok {
+			return pieces
+		}
+		if piece, ok := release.fromValues(v, chart); ok {
+			v.MarkPartlyRead()
+			return snapshot.Pieces{piece}
+		}
 	}
 	v.MarkUnread()
-	return append(Unread(v.Address), release)
+	gap := cmp.Or(chart.Gap, unreadObjects(v.Address))
+	return append(unreadFor(gap), release, release.unseen(gap))
+}
+
+func (r Release) isReadable(v terraform.Values, chart terraform.Chart) bool {
+	return chart.Gap == nil && !terraform.IsUnread(r.Name) && !terraform.IsUnread(r.Namespace) && !v.MayServeAnotherCluster()
+}
+
+// present returns what a state shows of the release, or what a plan takes away with it.
+func (r Release) present(v terraform.Values, chart terraform.Chart) (pieces snapshot.Pieces) {
+	switch {
+	case v.Action == terraform.Replace && isUpgrade(v):
+	case v.Action.Removes() && v.MayServeAnotherCluster():
+		return snapshot.Pieces{UnreadRemoval{r}}
+	default:
+		pieces = snapshot.Pieces{r}
+	}
+	if status := v.Text("status"); r.isReadable(v, chart) && (status == "" || status == "deployed") {
+		if piece, ok := r.fromValues(v, chart); ok {
+			pieces = append(pieces, piece)
+		}
+	}
+	return pieces
+}
+
+func (r Release) unseen(gap *fact.Gap) Unseen {
+	if terraform.IsUnread(r.Namespace) {
+		return Unseen{Gap: gap}
+	}
+	return Unseen{Namespace: r.Namespace, Gap: gap}
 }
 
 // Stage implements snapshot.Piece.
 func (Release) Stage() snapshot.Stage { return snapshot.PutUnresolved }
 
-// isMarkedOn reports whether Helm's own annotation gives an object to the release.
-func (r Release) isMarkedOn(object *Meta) bool {
+// IsMarkedOn reports whether Helm's own annotation gives an object to the release.
+func (r Release) IsMarkedOn(object *Meta) bool {
 	return object.Manager != nil && *object.Manager == Manager{Tool: Helm, Name: r.Name} &&
 		(object.Namespace == "" || object.Namespace == r.Namespace)
 }
@@ -58,7 +87,7 @@ func (r Release) isMarkedOn(object *Meta) bool {
 func (r Release) mayOwn(object *Meta) bool {
 	isNamed := object.Labels["app.kubernetes.io/instance"] == r.Name || object.Labels["release"] == r.Name ||
 		object.Name == r.Name || strings.HasPrefix(object.Name, r.Name+"-")
-	return r.isMarkedOn(object) ||
+	return r.IsMarkedOn(object) ||
 		(object.Namespace == r.Namespace && isNamed && (object.Manager == nil || object.Manager.Name == ""))
 }
 
@@ -68,6 +97,8 @@ func (r Release) Put(d *snapshot.Draft) {
 		return
 	}
 	r.doubtWorkloads(d)
+	// Nothing refers to a grant by its name, so the lists would prove one absent.
+	d.Uncover(ReferenceGrants, unreadObjects(r.Address))
 	gap := unreadObjects(r.Address)
 	gap.Tried = false // it casts no doubt on the other objects
 	for _, kind := range []snapshot.Kind{Services, Ingresses, Claims, ServiceAccounts, MutatingWebhooks, ValidatingWebhooks} {
@@ -77,15 +108,19 @@ func (r Release) Put(d *snapshot.Draft) {
 
 // Take deletes the objects that bear the release's mark.
 func (r Release) Take(d *snapshot.Draft) {
+	r.eachMarked(d, d.Delete)
+	r.doubtWorkloads(d)
+}
+
+func (r Release) eachMarked(d *snapshot.Draft, visit func(kind snapshot.Kind, key string)) {
 	for _, t := range types {
 		for _, record := range d.Records(t.Kind) {
 			// Charts usually tell Helm to keep a claim.
-			if object, ok := record.(Object); ok && r.isMarkedOn(object.Metadata()) && t.Kind != Claims {
-				d.Delete(t.Kind, record.Key())
+			if object, ok := record.(Object); ok && r.IsMarkedOn(object.Metadata()) && t.Kind != Claims {
+				visit(t.Kind, record.Key())
 			}
 		}
 	}
-	r.doubtWorkloads(d)
 }
 
 func (r Release) doubtWorkloads(d *snapshot.Draft) {
@@ -107,4 +142,27 @@ func (r Release) doubtWorkloads(d *snapshot.Draft) {
 			d.Put(Rollouts, &Rollout{Subject: pod.Subject(), Labels: []map[string]string{pod.Labels}})
 		}
 	}
+}
+
+// An UnreadRemoval is a release that a plan deletes, from this cluster or from another.
+type UnreadRemoval struct{ Release }
+
+// Put does nothing.
+func (UnreadRemoval) Put(*snapshot.Draft) {}
+
+// Take makes the release's objects unknown.
+func (r UnreadRemoval) Take(d *snapshot.Draft) {
+	r.eachMarked(d, func(kind snapshot.Kind, key string) {
+		snapshot.Unresolved{Kind: kind, Keys: []string{key}, Gap: unreadObjects(r.Address)}.Put(d)
+	})
+	r.doubtWorkloads(d)
+}
+
+// ReleaseIn returns the release among a resource's pieces.
+func ReleaseIn(pieces snapshot.Pieces) (Release, bool) {
+	i := slices.IndexFunc(pieces, func(piece snapshot.Piece) bool { _, ok := piece.(Release); return ok })
+	if i < 0 {
+		return Release{}, false
+	}
+	return pieces[i].(Release), true
 }

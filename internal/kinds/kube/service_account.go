@@ -22,11 +22,16 @@ type ServiceAccount struct {
 	HasPullSecret snapshot.Added[bool] `json:"HasPullSecret"`
 }
 
+const (
+	roleAnnotation     = "eks.amazonaws.com/role-arn"
+	audienceAnnotation = "eks.amazonaws.com/audience"
+)
+
 func convertServiceAccount(in *corev1.ServiceAccount, meta Meta) *ServiceAccount {
 	return &ServiceAccount{
 		Meta:     meta,
-		Role:     in.Annotations["eks.amazonaws.com/role-arn"],
-		Audience: in.Annotations["eks.amazonaws.com/audience"],
+		Role:     in.Annotations[roleAnnotation],
+		Audience: in.Annotations[audienceAnnotation],
 
 		HasPullSecret: snapshot.Keep(len(in.ImagePullSecrets) > 0),
 	}

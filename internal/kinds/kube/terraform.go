@@ -22,7 +22,7 @@ func init() {
 	terraform.Register("kubernetes_daemonset", DaemonSets, TypeOf(DaemonSets).fromPlan) // its name before version 1
 	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
 	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
-	terraform.Register("helm_release", nil, releaseFromPlan)
+	terraform.Register(terraform.HelmRelease, nil, releaseFromPlan)
 	// These edit objects that others own.
 	for _, name := range []string{"annotations", "labels", "env", "node_taint"} {
 		terraform.Register("kubernetes_"+name, nil, unread)
@@ -70,7 +70,7 @@ func unread(v terraform.Values) snapshot.Pieces {
 	}
 	v.MarkUnread()
 	if strings.HasSuffix(v.Type, "_manifest") {
-		return Unread(v.Address)
+		return append(Unread(v.Address), Unseen{Gap: unreadObjects(v.Address)})
 	}
 	return nil
 }

@@ -28,7 +28,11 @@ type world struct {
 	declarations map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource
 	links        map[linkKey]*candidates
 	depth        int
-	unread       []string
+	// unread and partlyRead hold the addresses of changes, for the remark.
+	unread, partlyRead []string
+	// clusters counts those of EKS by what happens to them, and releases those of Helm that remain by namespace and name.
+	clusters map[Action]int
+	releases map[string]int
 }
 
 func isOfUse(resourceType string) bool {
@@ -79,6 +83,11 @@ func (w *world) remark() string {
 				3)+" will change is unread; for a chart, add the output of helm template",
 		)
 	}
+	if len(w.partlyRead) > 0 {
+		slices.Sort(w.partlyRead)
+		remarks = append(remarks, "of "+prose.Some(w.partlyRead, 3)+
+			" only the version, the ServiceAccount and the settings that name the cluster are read")
+	}
 	return strings.Join(remarks, "; ")
 }
 
@@ -94,6 +103,8 @@ func newWorld(d *Document, source string) (w *world, resources []*resource) {
 		scopes:       map[string]*scope{},
 		declarations: map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource{},
 		links:        map[linkKey]*candidates{},
+		clusters:     map[Action]int{},
+		releases:     map[string]int{},
 	}
 	// A targeted plan has changes for only some of its prior state.
 	planned := map[[2]string]bool{}
@@ -120,10 +131,16 @@ func (w *world) index(r *resource) {
 		(r.Type == "aws_caller_identity" || (w.account == "" && !r.isData)) {
 		w.account = "arn:" + match[1] + ":iam::" + match[2]
 	}
+	if r.Type == string(EKSCluster) && !r.isData {
+		w.clusters[r.Action]++
+	}
 	if r.Action == Delete {
 		return
 	}
 	v := w.after(r)
+	if r.Type == HelmRelease {
+		w.releases[releaseKey(v)]++
+	}
 	w.instances[r.Address] = append(w.instances[r.Address], r)
 	if r.index != "" {
 		whole := strings.TrimSuffix(r.Address, r.index)

@@ -22,8 +22,10 @@ type resource struct {
 	deletesLast   bool
 	before, after map[string]any
 	unknown       any
-	forces        []any
-	reason        string
+	// beforeMarks and afterMarks mirror what is sensitive, for the attributes that hide leaves in clear.
+	beforeMarks, afterMarks any
+	forces                  []any
+	reason                  string
 }
 
 // A step is one name in an address or a reference, with the index that follows it, as in [0] or ["a"], or "".
@@ -70,15 +72,15 @@ func newResource(address, kind string) *resource {
 
 func ofState(address, kind string, attributes map[string]any, sensitive any) *resource {
 	r := newResource(address, kind)
-	r.before, _ = hide(attributes, sensitive).(map[string]any)
-	r.after = r.before
+	r.before, r.beforeMarks = r.hide(attributes, sensitive), sensitive
+	r.after, r.afterMarks = r.before, sensitive
 	return r
 }
 
 func ofChange(in *tfjson.ResourceChange) *resource {
 	r, c := newResource(in.Address, in.Type), in.Change
-	r.before, _ = hide(c.Before, c.BeforeSensitive).(map[string]any)
-	r.after, _ = hide(c.After, c.AfterSensitive).(map[string]any)
+	r.before, r.beforeMarks = r.hide(c.Before, c.BeforeSensitive), c.BeforeSensitive
+	r.after, r.afterMarks = r.hide(c.After, c.AfterSensitive), c.AfterSensitive
 	r.unknown = c.AfterUnknown
 	r.forces = c.ReplacePaths
 	r.reason = string(in.ActionReason)
@@ -93,7 +95,7 @@ func ofChange(in *tfjson.ResourceChange) *resource {
 	case c.Actions.Update():
 		r.Action = Update
 	default:
-		r.after = r.before
+		r.after, r.afterMarks = r.before, r.beforeMarks
 	}
 	return r
 }
@@ -107,6 +109,17 @@ var harmless = regexp.MustCompile(
 
 // parsedWhole holds the attributes that go through a parser which keeps no secret.
 var parsedWhole = []string{"user_data", "assume_role_policy", "yaml_body", "mapRoles", "mapUsers", "mapAccounts"}
+
+// hide returns one side's attributes without what is sensitive.
+func (r *resource) hide(side, marks any) map[string]any {
+	attributes, _ := side.(map[string]any)
+	for key := range attributes {
+		if !slices.Contains(parsedWhole, key) && (r.Type != HelmRelease || !slices.Contains(chartInputs, key)) {
+			attributes[key] = hide(attributes[key], At(marks, key))
+		}
+	}
+	return attributes
+}
 
 // hide replaces the text that marks calls sensitive. It has the shape of value, with true at any depth.
 func hide(value, marks any) any {

@@ -78,13 +78,19 @@ func (v Values) PlanTime() time.Time { return v.w.at }
 // MarkUnread has the report say that the resource's change was not read.
 func (v Values) MarkUnread() { v.w.unread = append(v.w.unread, v.Address) }
 
+// MarkPartlyRead has the report say that only the known settings of a release's chart were read.
+func (v Values) MarkPartlyRead() { v.w.partlyRead = append(v.w.partlyRead, v.Address) }
+
 // IsNew reports whether these are the values of a resource that the plan makes.
 func (v Values) IsNew() bool { return v.IsAfter && v.Action.Makes() }
+
+// BeforeMark ends the origin of what a plan changes, as it is today.
+const BeforeMark = ", before"
 
 // From returns the resource's place in the input.
 func (v Values) From() fact.Origin {
 	if !v.IsAfter && v.Action != Keep {
-		return fact.Origin{Source: v.w.source + ": " + v.Address + ", before"}
+		return fact.Origin{Source: v.w.source + ": " + v.Address + BeforeMark}
 	}
 	return fact.Origin{Source: v.w.source + ": " + v.Address}
 }

@@ -71,7 +71,13 @@ aws_ec2_transit_gateway_route_table_association: {transit_gateway_attachment_id:
 aws_ec2_transit_gateway_route: {transit_gateway_attachment_id: tgw-attach-1, transit_gateway_route_table_id: tgw-rtb-1, destination_cidr_block: 10.0.0.0/8}
 aws_lb_listener: {id: x, load_balancer_arn: x, port: 443, protocol: HTTPS, default_action: [{authenticate_oidc: [{client_secret: x}]}]}
 aws_ssm_parameter: {id: x, value: x}
-helm_release: {name: a, chart: a, repository_password: x, values: [x], set: [{name: password, value: x}]}
+helm_release:
+  name: a
+  chart: karpenter
+  repository_password: x
+  values: ["password: x"]
+  set: [{name: settings.clusterName, value: x}, {name: password, value: x}]
+  set_sensitive: [{name: settings.interruptionQueue, value: x}]
 kubernetes_secret_v1: {metadata: [{name: a}], data: {password: x}}
 kubernetes_service_v1: {metadata: [{name: web, namespace: shop, annotations: {x: x}}], spec: [{type: LoadBalancer}]}
 kubernetes_manifest: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {x: x}}, data: {password: x}}}
