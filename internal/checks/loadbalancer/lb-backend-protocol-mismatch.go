@@ -96,7 +96,10 @@ func judgeProtocols(s *snapshot.Snapshot, b *lbowner.Backend) check.Verdict {
 func (p *pairing) judgeHeader() check.Verdict {
 	takes, gap := p.headerFromBalancer().Unpack()
 	sends, sendsGap := targets.SendsHeader(p.Snapshot, p.b).Unpack()
-	fault := check.Fault{Cause: "header " + p.b.ServiceKey, Evidence: append(slices.Clone(sends.Evidence), takes.Evidence)}
+	fault := check.Fault{
+		Cause:    "header " + string(takes.HeaderUse) + " " + p.b.ServiceKey,
+		Evidence: append(slices.Clone(sends.Evidence), takes.Evidence),
+	}
 	switch {
 	case gap != nil || sendsGap != nil:
 		return check.Unknown(gap, sendsGap)

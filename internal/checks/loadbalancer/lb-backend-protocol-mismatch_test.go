@@ -239,7 +239,11 @@ var backendProtocolScenarios = []scenario{
 	},
 	{
 		Name: "a plan switches it on", Build: proxied(nginxWith("false"), boundTo(8080, "TCP"), plansGroup("proxy_protocol_v2", true)),
-		Want: check.Failed, Says: []string{"aws_lb_target_group.edge", "Key=proxy_protocol_v2.enabled,Value=false"},
+		Want: check.Failed, Says: []string{"aws_lb_target_group.edge", "set proxy_protocol_v2"},
+	},
+	{
+		Name: "a group made elsewhere lacks it", Build: proxied(nginxWith("true"), boundTo(8080, "TCP")),
+		Want: check.Failed, Says: []string{"modify-target-group-attributes", "Key=proxy_protocol_v2.enabled,Value=true"},
 	},
 	{
 		Name: "a Gateway's configuration does", Want: check.Failed, Says: []string{"TargetGroupConfiguration shop/web"},

@@ -77,7 +77,7 @@ var hairpinScenarios = []scenario{
 	},
 	{
 		Name: "called by the cluster's name", Build: proxied(toNodes, keeping, calledBy("http://web.shop.svc", nil)),
-		Want: check.Failed, Says: []string{`"severity":"note"`}, SaysNot: []string{"checkout"},
+		Want: check.Passed, Findings: 1, Says: []string{`"severity":"note"`}, SaysNot: []string{"checkout"},
 	},
 	{Name: "on another port", Build: proxied(toNodes, keeping, calledBy("https://HOST", nil)), Want: check.Passed},
 	{

@@ -161,19 +161,18 @@ func judgeBackendPolicies(s *snapshot.Snapshot, r *lbowner.Request, b *lbowner.B
 	// A policy that admits only some clients is taken to mean it.
 	clients := netpolicy.Peer{Name: "the clients of " + b.Subject.String(), IsInternet: r.Asked.Is(aws.InternetFacing)}
 	path.from, path.remedyFrom, path.admitsSome = []netpolicy.Class{{Peer: clients}}, nil, true
-	path.because = append(attribute.Evidence,
+	path.because = append(slices.Clone(attribute.Evidence),
 		fact.Shows("addresses that the targets of "+b.Subject.Key()+" see", "those of the clients", keeps.From()))
 	fromClients := path.judge(s)
 	if unread != nil && !fromClients.IsPass() {
 		fromClients = check.Unknown(unread)
 	}
 	// Its health checks still come from its own addresses.
-	switch checked, gap := targets.CheckedBy(s, b).Unpack(); {
-	case fromBalancer.IsPass(), gap == nil && checked.Port == 0 && backends.port.Protocol == inet.TCP:
+	checked, gap := targets.CheckedBy(s, b).Unpack()
+	if fromBalancer.IsPass() || (gap == nil && checked.Port == 0 && backends.port.Protocol == inet.TCP) {
 		return check.All(fromBalancer, fromClients)
-	default:
-		return check.All(check.Unknown(gap, unread), fromClients)
 	}
+	return check.All(check.Unknown(gap, unread), fromClients)
 }
 
 var nodeClasses = snapshot.Derive(func(s *snapshot.Snapshot) []netpolicy.Class {

@@ -57,9 +57,8 @@ func clientSteps(s *snapshot.Snapshot, keeps fact.Fact[targets.Attribute], from,
 	if source == nil || target == nil || target.Subnet == nil {
 		return []Step{lacking(clientsStep, fact.FirstGap(from.class.Gap(), to.class.Gap(), clientsGap))}
 	}
-	var gates []Step
 	flow := reach.Flow{From: source, To: target, Port: port, IPv6: usesIPv6(source, to)}
-	gates = append(gates, awsSteps(reach.Answer{Steps: reach.ForEveryClient(s, flow)})...)
+	gates := awsSteps(reach.Answer{Steps: reach.ForEveryClient(s, flow)})
 	anyone := netpolicy.Connection{From: netpolicy.Peer{Name: "a client"}, To: to.peer, Port: port}
 	gates = append(gates, policySteps(s, anyone, netpolicy.Ingress)...)
 	i := slices.IndexFunc(gates, func(gate Step) bool { return !gate.Passes.Is(true) })
