@@ -30,7 +30,7 @@ func Observed(file, api, kind string, objects ...string) func(*Cluster) {
 	}
 }
 
-// RunsProxy makes the app's pods those of a proxy, with more labels as KEY=VALUE among its arguments.
+// RunsProxy makes the app's pods those of a proxy. A word is an argument, or as KEY=VALUE a label.
 func RunsProxy(image string, words ...string) func(*Cluster) {
 	return func(c *Cluster) {
 		for _, pod := range c.Pods {
@@ -52,4 +52,6 @@ func RunsProxy(image string, words ...string) func(*Cluster) {
 }
 
 // Aim points a Service's first port at a port of its pods.
-func Aim(service *corev1.Service, port int32) { service.Spec.Ports[0].TargetPort = intstr.FromInt32(port) }
+func Aim(service *corev1.Service, port int32) {
+	service.Spec.Ports[0].TargetPort = intstr.FromInt32(port)
+}

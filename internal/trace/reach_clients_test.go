@@ -10,7 +10,10 @@ import (
 func throughNLB(keepsClients bool, peer string, more ...func(*Cluster)) edits {
 	return append(edits{
 		balancer("internal"), admitting("nodes", Permit("tcp", PodPort, PodPort, peer)),
-		func(c *Cluster) { c.SetAttributes(&Balancer{Group: c.TargetGroups[0]}, false, keepsClients) },
+		func(c *Cluster) {
+			c.Services[len(c.Services)-1].Status.LoadBalancer.Ingress[0].Hostname = *c.Balancers[0].DNSName
+			c.SetAttributes(&Balancer{Group: c.TargetGroups[0]}, false, keepsClients)
+		},
 	}, more...)
 }
 

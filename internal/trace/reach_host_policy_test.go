@@ -5,6 +5,7 @@ import . "github.com/kubeseam/kubeseam/internal/testcluster"
 func hostPolicy(selector string, more ...func(*Cluster)) edits {
 	return append(edits{
 		PoliciesByCilium("enable-policy", "default"), ReadyForPolicies,
+		func(c *Cluster) { c.AddPod("kube-system", "cilium-a", "quay.io/cilium/cilium:v1.17.3", c.Nodes[0]) },
 		Policy("CiliumClusterwideNetworkPolicy", "hosts", `{nodeSelector: `+selector+`, ingress: [{fromEntities: [cluster]}]}`),
 	}, more...)
 }

@@ -25,13 +25,17 @@ func setAttribute(s *snapshot.Snapshot, b *lbowner.Backend, name string, now tar
 		if layer, isSet := b.Settings.Setter(func(t kube.TargetSettings) bool { return t.Attributes[name] != "" }); isSet {
 			where = "TargetGroupConfiguration " + layer.Config.Key()
 		}
-		return check.Do(lead + ": in " + where + ", give targetGroupAttributes the entry {key: " + name + `, value: "` + value + `"}.`)
+		return check.Do(
+			lead + ": in " + where + ", give targetGroupAttributes the entry {key: " + name + `, value: "` + value + `"}.`,
+		)
 	case now.Annotation == targets.HeaderAnnotation && now.IsOn:
 		return annotateByHand(s, lead, r.Service, now.Annotation, "")
 	case now.Annotation == targets.HeaderAnnotation:
 		return annotateByHand(s, lead, r.Service, now.Annotation, "*")
 	case now.Annotation != "" && now.Annotation != targets.AttributesAnnotation: // these speak of single ports
-		return check.Do(lead + " for port " + b.Port.String() + ", in the annotation " + now.Annotation + " of " + b.ServiceKey + ".")
+		return check.Do(
+			lead + " for port " + b.Port.String() + ", in the annotation " + now.Annotation + " of " + b.ServiceKey + ".",
+		)
 	case targets.IsSetByAnnotations(b):
 		others := xslices.Without(lbannotation.SplitList(r.Service.Annotations[targets.AttributesAnnotation]),
 			func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
@@ -39,11 +43,13 @@ func setAttribute(s *snapshot.Snapshot, b *lbowner.Backend, name string, now tar
 	}
 	group, exists := targets.GroupOf(s, b).Get()
 	if !exists {
-		return check.Do(lead + " on the target group once it exists. This release of " + ownerName(r) + " has no annotation for it.")
+		return check.Do(
+			lead + " on the target group once it exists. This release of " + ownerName(r) + " has no annotation for it.",
+		)
 	}
-	return check.Do(lead+", also in any code that defines the target group:",
-		s.AWS("elbv2", "modify-target-group-attributes", "--target-group-arn", group, "--attributes", "Key="+name+",Value="+value)).
-		About(aws.TargetGroups.Ref(group))
+	command := s.AWS("elbv2", "modify-target-group-attributes", "--target-group-arn", group,
+		"--attributes", "Key="+name+",Value="+value)
+	return check.Do(lead+", also in any code that defines the target group:", command).About(aws.TargetGroups.Ref(group))
 }
 
 // annotateByHand is for a change that fix must not make, since something else has to change with it. "" removes the key.

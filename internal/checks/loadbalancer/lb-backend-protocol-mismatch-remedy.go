@@ -24,7 +24,9 @@ func (p *pairing) takeHeader(now proxies.Header) check.Remedy {
 		return check.Do(lead + ": give " + workload + " the argument --entryPoints." + now.Setting +
 			".proxyProtocol.trustedIPs, with the ranges that its connections come from.")
 	case kube.HAProxy:
-		return check.Do(lead + ": in its ConfigMap, set " + kube.HAProxyHeaderKey + " to the ranges that its connections come from.")
+		return check.Do(
+			lead + ": in its ConfigMap, set " + kube.HAProxyHeaderKey + " to the ranges that its connections come from.",
+		)
 	case kube.EnvoyGateway:
 		return check.Do(lead + ": set enableProxyProtocol: true in the ClientTrafficPolicy whose targetRefs name Gateway " +
 			now.Setting + ", or make one.")

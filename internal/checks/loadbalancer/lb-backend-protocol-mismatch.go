@@ -129,7 +129,8 @@ func (p *pairing) headerFromBalancer() fact.Fact[proxies.Header] {
 	}
 	ranges, isExact := p.sourcesSeen()
 	isListed := func(r netip.Prefix) bool {
-		return slices.ContainsFunc(header.Sources, func(own netip.Prefix) bool { return own.Bits() <= r.Bits() && own.Overlaps(r) })
+		holds := func(own netip.Prefix) bool { return own.Bits() <= r.Bits() && own.Overlaps(r) }
+		return slices.ContainsFunc(header.Sources, holds)
 	}
 	overlaps := func(r netip.Prefix) bool { return slices.ContainsFunc(header.Sources, r.Overlaps) }
 	switch {

@@ -62,8 +62,12 @@ func haproxyFrom(sources string) func(*Cluster) {
 }
 
 func traefikWith(arguments ...string) func(*Cluster) {
-	return RunsProxy("docker.io/traefik:v3.3.4", append(arguments,
-		"--entryPoints.web.address=:8080/tcp", "--entrypoints.websecure.address=:8443", "--entryPoints.websecure.http.tls=true")...)
+	return RunsProxy("docker.io/traefik:v3.3.4", append(
+		arguments,
+		"--entryPoints.web.address=:8080/tcp",
+		"--entrypoints.websecure.address=:8443",
+		"--entryPoints.websecure.http.tls=true",
+	)...)
 }
 
 const envoyAPI, istioAPI = "gateway.envoyproxy.io/v1alpha1", "networking.istio.io/v1alpha3"
@@ -90,7 +94,15 @@ func istioWith(mesh string, filters ...string) func(*Cluster) {
 		RunsProxy("docker.io/istio/proxyv2:1.26.0", "proxy", "router")(c)
 		ConfigMap("istio-system/istio", "mesh", mesh)(c)
 		Observed("filters", istioAPI, "EnvoyFilter", filters...)(c)
-		Observed("servers", istioAPI, "Gateway", "edge", `{selector: {app: web}, servers: [{port: {number: 80, protocol: HTTPS}}]}`)(c)
+		Observed(
+			"servers",
+			istioAPI,
+			"Gateway",
+			"edge",
+			`{selector: {app: web}, servers: [{port: {number: 80, protocol: HTTPS}}]}`,
+		)(
+			c,
+		)
 	}
 }
 
@@ -103,7 +115,10 @@ func podsAnnotated(key, value string) func(*Cluster) {
 }
 
 func checking(protocol elbv2.ProtocolEnum, port string) func(*Cluster) {
-	return func(c *Cluster) { c.TargetGroups[0].HealthCheckProtocol, c.TargetGroups[0].HealthCheckPort = protocol, &port }
+	return func(c *Cluster) {
+		c.TargetGroups[0].HealthCheckProtocol, c.TargetGroups[0].HealthCheckPort = protocol, &port
+		annotating("healthcheck-protocol", string(protocol), "healthcheck-port", port)(c)
+	}
 }
 
 // boundTo feeds an NLB that was made elsewhere. Its listener on 443 has the protocol, and one on 80 sends to another group.
@@ -197,8 +212,10 @@ var (
 
 var backendProtocolScenarios = []scenario{
 	{
-		Name: "ingress-nginx does not expect the header", Build: proxied(nginxWith("false"), sendsHeader, seenAttributes(true, false)),
-		Want: check.Failed, Says: []string{"use-proxy-protocol", "patch configmap proxy", LB + "proxy-protocol-"},
+		Name:  "ingress-nginx does not expect the header",
+		Build: proxied(nginxWith("false"), sendsHeader, seenAttributes(true, false)),
+		Want:  check.Failed,
+		Says:  []string{"use-proxy-protocol", "patch configmap proxy", LB + "proxy-protocol-"},
 	},
 	{
 		Name: "it requires one", Build: proxied(nginxWith("true"), sendsNone),
@@ -228,7 +245,9 @@ var backendProtocolScenarios = []scenario{
 		}),
 	},
 	{
-		Name: "the cloud controller leaves an NLB's attributes alone", Want: check.Undecided, Says: []string{"target group attributes"},
+		Name: "the cloud controller leaves an NLB's attributes alone",
+		Want: check.Undecided,
+		Says: []string{"target group attributes"},
 		Build: With(OnKops("v1.31.2"), nginxWith("true"), func(c *Cluster) {
 			c.AddCloudNLB(c.AddService("web", "type", "nlb"), public, Public...)
 		}),
@@ -238,8 +257,10 @@ var backendProtocolScenarios = []scenario{
 		Want: check.Failed, Says: []string{"An ALB cannot"},
 	},
 	{
-		Name: "a plan switches it on", Build: proxied(nginxWith("false"), boundTo(8080, "TCP"), plansGroup("proxy_protocol_v2", true)),
-		Want: check.Failed, Says: []string{"aws_lb_target_group.edge", "set proxy_protocol_v2"},
+		Name:  "a plan switches it on",
+		Build: proxied(nginxWith("false"), boundTo(8080, "TCP"), plansGroup("proxy_protocol_v2", true)),
+		Want:  check.Failed,
+		Says:  []string{"aws_lb_target_group.edge", "set proxy_protocol_v2"},
 	},
 	{
 		Name: "a group made elsewhere lacks it", Build: proxied(nginxWith("true"), boundTo(8080, "TCP")),
@@ -257,8 +278,17 @@ var backendProtocolScenarios = []scenario{
 		Want: check.Failed, Says: []string{"10254", "healthcheck-port=traffic-port"},
 	},
 	{Name: "the same over TCP", Build: proxied(nginxWith("true"), sendsHeader, checking("TCP", "10254")), Want: check.Passed},
-	{Name: "one on a port that takes it", Build: proxied(nginxWith("true"), sendsHeader, checking("HTTPS", "443")), Want: check.Passed},
-	{Name: "one of kube-proxy", Build: proxied(nginxWith("true"), localNodes("unhealthy")), Want: check.Failed, Says: []string{"kube-proxy"}},
+	{
+		Name:  "one on a port that takes it",
+		Build: proxied(nginxWith("true"), sendsHeader, checking("HTTPS", "443")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "one of kube-proxy",
+		Build: proxied(nginxWith("true"), localNodes("unhealthy")),
+		Want:  check.Failed,
+		Says:  []string{"kube-proxy"},
+	},
 	{Name: "that is seen to pass", Build: proxied(nginxWith("true"), localNodes("healthy")), Want: check.Passed},
 
 	{
@@ -269,29 +299,71 @@ var backendProtocolScenarios = []scenario{
 		Name: "TLS to the clear port", Want: check.Failed, Says: []string{"sends TLS"},
 		Build: proxied(nginxWith("false"), nlbTo(8080, "ssl-cert", certificate, "ssl-ports", "http", "backend-protocol", "ssl")),
 	},
-	{Name: "TLS ends before the clear port", Build: proxied(nginxWith("false"), nlbTo(8080, "ssl-cert", certificate)), Want: check.Passed},
+	{
+		Name:  "TLS ends before the clear port",
+		Build: proxied(nginxWith("false"), nlbTo(8080, "ssl-cert", certificate)),
+		Want:  check.Passed,
+	},
 	{
 		Name: "TLS passes through", Want: check.Passed,
 		Build: proxied(nginxWith("false"), nlbTo(443, "ssl-cert", certificate, "ssl-ports", "8443")),
 	},
-	{Name: "an ALB before the TLS port", Build: proxied(nginxWith("false"), albTo(443)), Want: check.Failed, Says: []string{"HTTPS"}},
+	{
+		Name:  "an ALB before the TLS port",
+		Build: proxied(nginxWith("false"), albTo(443)),
+		Want:  check.Failed,
+		Says:  []string{"HTTPS"},
+	},
 	{Name: "a listener made elsewhere ends TLS", Build: proxied(nginxWith("false"), boundTo(443, "TLS")), Want: check.Failed},
 	{Name: "or passes it on", Build: proxied(nginxWith("false"), boundTo(443, "TCP")), Want: check.Passed},
 
-	{Name: "Traefik refuses the header", Build: proxied(traefikWith(), sendsHeader), Want: check.Failed, Says: []string{"entryPoints.web.proxyProtocol"}},
-	{Name: "or takes it", Build: proxied(traefikWith("--entryPoints.web.proxyProtocol.insecure"), sendsHeader), Want: check.Passed},
-	{Name: "and never requires it", Build: proxied(traefikWith("--entryPoints.web.proxyProtocol.trustedIPs=10.0.0.0/8"), sendsNone), Want: check.Passed},
-	{Name: "its settings are in a file", Build: proxied(traefikWith("--configFile=/config/static.yaml"), sendsHeader), Want: check.Undecided},
+	{
+		Name:  "Traefik refuses the header",
+		Build: proxied(traefikWith(), sendsHeader),
+		Want:  check.Failed,
+		Says:  []string{"entryPoints.web.proxyProtocol"},
+	},
+	{
+		Name:  "or takes it",
+		Build: proxied(traefikWith("--entryPoints.web.proxyProtocol.insecure"), sendsHeader),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "and never requires it",
+		Build: proxied(traefikWith("--entryPoints.web.proxyProtocol.trustedIPs=10.0.0.0/8"), sendsNone),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "its settings are in a file",
+		Build: proxied(traefikWith("--configFile=/config/static.yaml"), sendsHeader),
+		Want:  check.Undecided,
+	},
 	{Name: "its entry point with TLS", Build: proxied(traefikWith(), nlbTo(8443, "ssl-cert", certificate)), Want: check.Failed},
 	{
 		Name: "a router may add TLS", Want: check.Passed,
 		Build: proxied(traefikWith(), nlbTo(8080, "ssl-cert", certificate, "backend-protocol", "ssl")),
 	},
 
-	{Name: "HAProxy requires it of the VPC", Build: proxied(haproxyFrom("10.0.0.0/16"), sendsNone, seenAttributes(false, false)), Want: check.Failed},
-	{Name: "and gets it", Build: proxied(haproxyFrom("10.0.0.0/16"), sendsHeader, seenAttributes(true, false)), Want: check.Passed},
-	{Name: "only of others", Build: proxied(haproxyFrom("192.168.0.0/16"), sendsHeader, seenAttributes(true, false)), Want: check.Failed},
-	{Name: "the clients may be any", Build: proxied(haproxyFrom("10.0.0.0/16"), sendsNone, seenAttributes(false, true)), Want: check.Undecided},
+	{
+		Name:  "HAProxy requires it of the VPC",
+		Build: proxied(haproxyFrom("10.0.0.0/16"), sendsNone, seenAttributes(false, false)),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "and gets it",
+		Build: proxied(haproxyFrom("10.0.0.0/16"), sendsHeader, seenAttributes(true, false)),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "only of others",
+		Build: proxied(haproxyFrom("192.168.0.0/16"), sendsHeader, seenAttributes(true, false)),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "the clients may be any",
+		Build: proxied(haproxyFrom("10.0.0.0/16"), sendsNone, seenAttributes(false, true)),
+		Want:  check.Undecided,
+	},
 
 	{
 		Name: "Envoy Gateway has no policy", Build: proxied(envoyWith(), nlbTo(10080, "proxy-protocol", "*")),
@@ -304,8 +376,12 @@ var backendProtocolScenarios = []scenario{
 			"one", `{targetRef: {kind: Gateway, name: edge, sectionName: http}, proxyProtocol: {optional: true}}`)),
 	},
 	{
-		Name: "one selects the Gateway", Want: check.Passed,
-		Build: proxied(nlbTo(10080, "proxy-protocol", "*"), envoyWith("all", `{targetSelectors: [{kind: Gateway}], proxyProtocol: {}}`)),
+		Name: "one selects the Gateway",
+		Want: check.Passed,
+		Build: proxied(
+			nlbTo(10080, "proxy-protocol", "*"),
+			envoyWith("all", `{targetSelectors: [{kind: Gateway}], proxyProtocol: {}}`),
+		),
 	},
 	{
 		Name: "a patch may do anything", Want: check.Undecided, Says: []string{"EnvoyPatchPolicy shop/patch"},
@@ -314,13 +390,31 @@ var backendProtocolScenarios = []scenario{
 	},
 	{Name: "its HTTPS listener", Build: proxied(envoyWith(), nlbTo(10443, "ssl-cert", certificate)), Want: check.Failed},
 
-	{Name: "Istio refuses the header", Build: proxied(istioWith("{}"), sendsHeader), Want: check.Failed, Says: []string{"gatewayTopology"}},
 	{
-		Name: "its pods ask for it", Want: check.Passed,
-		Build: proxied(istioWith("{}"), podsAnnotated("proxy.istio.io/config", "gatewayTopology: {proxyProtocol: {}}"), sendsHeader),
+		Name:  "Istio refuses the header",
+		Build: proxied(istioWith("{}"), sendsHeader),
+		Want:  check.Failed,
+		Says:  []string{"gatewayTopology"},
 	},
-	{Name: "its mesh does", Build: proxied(istioWith("defaultConfig: {gatewayTopology: {proxyProtocol: {}}}"), sendsNone), Want: check.Failed},
+	{
+		Name: "its pods ask for it",
+		Want: check.Passed,
+		Build: proxied(
+			istioWith("{}"),
+			podsAnnotated("proxy.istio.io/config", "gatewayTopology: {proxyProtocol: {}}"),
+			sendsHeader,
+		),
+	},
+	{
+		Name:  "its mesh does",
+		Build: proxied(istioWith("defaultConfig: {gatewayTopology: {proxyProtocol: {}}}"), sendsNone),
+		Want:  check.Failed,
+	},
 	{Name: "a filter adds it", Build: proxied(istioWith("{}", "header", addsHeader), sendsHeader), Want: check.Passed},
-	{Name: "no filters were read", Build: proxied(istioWith("{}"), sendsHeader, Without("k8s/filters.json")), Want: check.Undecided},
+	{
+		Name:  "no filters were read",
+		Build: proxied(istioWith("{}"), sendsHeader, Without("k8s/filters.json")),
+		Want:  check.Undecided,
+	},
 	{Name: "its server wants TLS", Build: proxied(istioWith("{}"), nlbTo(8080, "ssl-cert", certificate)), Want: check.Failed},
 }

@@ -65,14 +65,22 @@ var hairpinScenarios = []scenario{
 		Says: []string{`"severity":"warning"`, "deployment/shop/checkout", "can run on node", "preserve_client_ip.enabled=false"},
 	},
 	{
-		Name: "other attributes stay", Want: check.Failed, Says: []string{"stickiness.enabled=true,preserve_client_ip.enabled=false"},
+		Name:  "other attributes stay",
+		Want:  check.Failed,
+		Says:  []string{"stickiness.enabled=true,preserve_client_ip.enabled=false"},
 		Build: proxied(byItsDNSBehind("target-group-attributes", "preserve_client_ip.enabled=true,stickiness.enabled=true")),
 	},
 	{Name: "addresses are not kept", Build: proxied(toNodes, seenAttributes(false, false), byItsDNS), Want: check.Passed},
-	{Name: "as an annotation says", Build: proxied(byItsDNSBehind("target-group-attributes", "preserve_client_ip.enabled=false")), Want: check.Passed},
+	{
+		Name:  "as an annotation says",
+		Build: proxied(byItsDNSBehind("target-group-attributes", "preserve_client_ip.enabled=false")),
+		Want:  check.Passed,
+	},
 	{Name: "the default says nothing of a group that exists", Build: proxied(toNodes, byItsDNS), Want: check.Undecided},
 	{
-		Name: "it does of one that a new target type brings", Want: check.Failed, Says: []string{"by default", `"change":"introduced"`},
+		Name:  "it does of one that a new target type brings",
+		Want:  check.Failed,
+		Says:  []string{"by default", `"change":"introduced"`},
 		Build: proxied(internalNLB("ip"), seenAttributes(false, false), reapplying("nlb-target-type", "instance"), byItsDNS),
 	},
 	{
@@ -85,12 +93,23 @@ var hairpinScenarios = []scenario{
 		Build: proxied(toNodes, keeping, calledBy("http://HOST", map[string]string{"pool": "batch"})),
 	},
 	{
-		Name: "by a name of external-dns", Want: check.Failed, Says: []string{`"severity":"warning"`, "web.shop.example"}, SaysNot: []string{"hunter2"},
-		Build: proxied(toNodes, keeping, publishing("Web.shop.example."), calledBy("http://app:hunter2@web.shop.example/", nil)),
+		Name:    "by a name of external-dns",
+		Want:    check.Failed,
+		Says:    []string{`"severity":"warning"`, "web.shop.example"},
+		SaysNot: []string{"hunter2"},
+		Build: proxied(
+			toNodes,
+			keeping,
+			publishing("Web.shop.example."),
+			calledBy("http://app:hunter2@web.shop.example/", nil),
+		),
 	},
 	{
-		Name: "by a wildcard", Want: check.Failed, Says: []string{`"severity":"warning"`, "*.shop.example"}, SaysNot: []string{"hunter2"},
-		Build: proxied(toNodes, keeping, publishing("*.shop.example"), calledBy("hunter2.shop.example:80", nil)),
+		Name:    "by a wildcard",
+		Want:    check.Failed,
+		Says:    []string{`"severity":"warning"`, "*.shop.example"},
+		SaysNot: []string{"hunter2"},
+		Build:   proxied(toNodes, keeping, publishing("*.shop.example"), calledBy("hunter2.shop.example:80", nil)),
 	},
 	{
 		Name: "by an Ingress's host", Want: check.Failed, Says: []string{`"severity":"warning"`, DocsHost},
@@ -101,8 +120,14 @@ var hairpinScenarios = []scenario{
 		Want: check.Failed, Says: []string{"are themselves its targets"},
 	},
 	{
-		Name: "UDP", Want: check.Failed, Says: []string{"cannot be switched off"},
-		Build: proxied(internalNLB("ip"), callsItself, func(c *Cluster) { lastService(c).Spec.Ports[0].Protocol = corev1.ProtocolUDP }),
+		Name: "UDP",
+		Want: check.Failed,
+		Says: []string{"cannot be switched off"},
+		Build: proxied(
+			internalNLB("ip"),
+			callsItself,
+			func(c *Cluster) { lastService(c).Spec.Ports[0].Protocol = corev1.ProtocolUDP },
+		),
 	},
 	{
 		Name: "a Gateway's new group", Want: check.Failed, Says: []string{`"severity":"warning"`, "TargetGroupConfiguration"},

@@ -21,7 +21,10 @@ var HostPolicyGap = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) *f
 	if isRead {
 		enforcers = sites(s).byNode[name].enforcers
 	}
-	cilium := slices.IndexFunc(enforcers, func(e *enforcer) bool { return e.software == kube.Cilium && !e.runs.Is(false) })
+	cilium := slices.IndexFunc(enforcers, func(e *enforcer) bool {
+		isUnseen := e.software == kube.OtherCNI && e.set == nil
+		return (e.software == kube.Cilium || isUnseen) && !e.runs.Is(false)
+	})
 	if cilium < 0 {
 		return nil
 	}

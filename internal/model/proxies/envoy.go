@@ -106,7 +106,10 @@ func targetKeys(policy *kube.EnvoyPolicy) []string {
 func patchGap(s *snapshot.Snapshot, gateway *kube.Gateway) *fact.Gap {
 	for _, key := range []string{gateway.Key(), gateway.Namespace + "/", gateway.Class} {
 		for _, patch := range patchesByTarget(s, key) {
-			return fact.Need("what EnvoyPatchPolicy "+patch.Key()+" does to the listeners, which is not modelled", "read that policy")
+			return fact.Need(
+				"what EnvoyPatchPolicy "+patch.Key()+" does to the listeners, which is not modelled",
+				"read that policy",
+			)
 		}
 	}
 	return kube.EnvoyPatchPolicies.In(s, gateway.Namespace).Gap()
@@ -120,7 +123,9 @@ func headerOfListener(s *snapshot.Snapshot, gateway *kube.Gateway, l *gateways.L
 		return fact.Unknown[Header](gap)
 	}
 	if l.Owner != gateway.Subject() && len(policiesByTarget(s, l.Owner.Key())) > 0 {
-		return fact.Unknown[Header](fact.Need("what a ClientTrafficPolicy does to a ListenerSet, which is not modelled", "read it"))
+		return fact.Unknown[Header](
+			fact.Need("what a ClientTrafficPolicy does to a ListenerSet, which is not modelled", "read it"),
+		)
 	}
 	candidates := slices.Concat(policiesByTarget(s, gateway.Key()), policiesByTarget(s, gateway.Namespace+"/"))
 	for _, section := range []string{l.Name, ""} {

@@ -105,7 +105,8 @@ func attributeOf(s *snapshot.Snapshot, b *lbowner.Backend, name string, byDefaul
 		return fact.Unknown[Attribute](fact.FirstGap(byDefault.Gap(), fact.Need("a valid target type", "correct it")))
 	}
 	isOn := byDefault.Is(true)
-	shown := fact.Shows(name+" of the new target group of "+b.Subject.String(), strconv.FormatBool(isOn)+", by default", originOf(b))
+	value := strconv.FormatBool(isOn) + ", by default"
+	shown := fact.Shows(name+" of the new target group of "+b.Subject.String(), value, originOf(b))
 	return fact.Known(Attribute{IsOn: isOn, Evidence: fact.EvidenceList{shown}}, shown.From)
 }
 

@@ -118,7 +118,8 @@ func certificateOn(service *kube.Service, port kube.ServicePort) fact.Fact[fact.
 	case gap != nil:
 		return fact.Unknown[fact.Evidence](gap)
 	case len(ports) == 0 || slices.ContainsFunc(ports, isListed):
-		return fact.Known(fact.Shows("port "+number+" of "+service.Key(), "ends TLS, by "+certificate, service.From), service.From)
+		shown := fact.Shows("port "+number+" of "+service.Key(), "ends TLS, by "+certificate, service.From)
+		return fact.Known(shown, service.From)
 	}
 	return fact.Absent[fact.Evidence](service.From)
 }
@@ -132,8 +133,8 @@ func endOfTLS(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[fact.Evidence]
 		if !ends {
 			return fact.Absent[fact.Evidence](r.Gateway.From)
 		}
-		return fact.Known(fact.Shows("port "+strconv.Itoa(int(port.Number))+" of Gateway "+r.Gateway.Key(), "ends TLS", port.From),
-			port.From)
+		shown := fact.Shows("port "+strconv.Itoa(int(port.Number))+" of Gateway "+r.Gateway.Key(), "ends TLS", port.From)
+		return fact.Known(shown, port.From)
 	case r.Service != nil && b.Service.Is(r.Service) && r.Gap == nil:
 		port, _ := r.Service.Port(b.Port)
 		return certificateOn(r.Service, port)

@@ -11,7 +11,7 @@ import (
 const mostDomains = 64
 
 var (
-	domainName = regexp.MustCompile(`^(?:` + label + `\.)+[a-z](?:[a-z0-9-]{0,61}[a-z0-9])?$`)
+	domainName = regexp.MustCompile(`^(?:` + label + `\.)+[a-z][a-z0-9]+$`)
 	// A program says with these what it is called or looks after.
 	ownNameEndings = strings.Fields("DOMAIN DOMAINS FILTER ZONE SERVER_NAME EXTERNAL_URL EXTERNAL-URL ROOT_URL PUBLIC_URL")
 )

@@ -12,7 +12,7 @@ func TestDomains(t *testing.T) {
 		`{"url": "grpc://ledger.example.com:9090"}`: "[{ledger.example.com 9090 grpc}]",
 		"admin@example.com":                         "[]",
 		"web.shop.svc sts.us-east-1.amazonaws.com":  "[]",
-		"10.0.0.1 1.2.3 /etc/app.yaml":              "[]",
+		"10.0.0.1 1.2.3 /etc/app.yaml a.b-c":        "[]",
 	} {
 		if got := fmt.Sprint(Domains(text)); got != want {
 			t.Errorf("%s gives %s, want %s", text, got, want)

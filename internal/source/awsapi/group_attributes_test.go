@@ -28,7 +28,10 @@ func TestAttributesAreReadOnlyForTheClustersNetworkGroups(t *testing.T) {
 	answer("DescribeTargetGroupAttributes", "Attributes", pair(aws.ProxyProtocol, "true"), pair(aws.PreserveClientIP, "false"))
 
 	_, s := a.read(t, Target{}, aws.Balancers, aws.TargetGroups, aws.BalancerTags, aws.TargetGroupAttributes)
-	if got := fmt.Sprint(aws.TargetGroupAttributes.Keys(s)); got != "[tcp]" || len(a.calls["DescribeTargetGroupAttributes"]) != 1 {
+	if got := fmt.Sprint(
+		aws.TargetGroupAttributes.Keys(s),
+	); got != "[tcp]" ||
+		len(a.calls["DescribeTargetGroupAttributes"]) != 1 {
 		t.Fatalf("read those of %s with %v", got, a.calls["DescribeTargetGroupAttributes"])
 	}
 	if own := aws.TargetGroupAttributes.Seen(s)[0]; !*own.SendsHeader || *own.KeepsClients {

@@ -84,6 +84,12 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[kube.MountSettings](empty))
 	case *snapshot.Added[inet.Protocol]:
 		*value = snapshot.Keep(filled[inet.Protocol](empty))
+	case *snapshot.Added[*kube.Listening]:
+		*value = snapshot.Keep(filled[*kube.Listening](empty))
+	case *snapshot.Added[kube.HeaderSettings]:
+		*value = snapshot.Keep(filled[kube.HeaderSettings](empty))
+	case *snapshot.Added[[]aws.Forward]:
+		*value = snapshot.Keep(filled[[]aws.Forward](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:

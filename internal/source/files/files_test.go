@@ -293,10 +293,10 @@ func TestNoPrefixOfAListClaimsToBeComplete(t *testing.T) {
 // A list that never ends can be read only by streaming it.
 func TestListsAreStreamed(t *testing.T) {
 	const item = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "%s"}}`
-	filler := fmt.Sprintf(item, strings.Repeat("x", 4000))
+	filler := fmt.Sprintf(item, strings.Repeat("x", 8000))
 	for head, entry := range map[string]string{`{"apiVersion": "v1", "items": [`: filler +
 		",", "apiVersion: v1\nitems:\n": "- " + filler + "\n"} {
-		source := &repeater{entry: entry, left: 5000}
+		source := &repeater{entry: entry, left: 2500}
 		open := func() (io.ReadCloser, error) {
 			return io.NopCloser(io.MultiReader(strings.NewReader(head), source)), nil
 		}
