@@ -304,6 +304,18 @@ var (
 
 var plannedCertificates = []scenario{
 	{
+		Name: "a plan validates one that waits", Want: check.Passed,
+		Build: withLBC(awaitsValidation, naming(shopARN),
+			Plans(Creates("aws_acm_certificate_validation.shop", Object{"certificate_arn": shopARN}))),
+	},
+	{
+		Name: "a plan imports a successor", Want: check.Undecided, Says: []string{"the end of"},
+		Build: withLBC(shopCertificate(endsSoon), naming(shopARN), Plans(Updates("aws_acm_certificate.shop", Object{
+			"id": shopARN, "arn": shopARN, "domain_name": "*.example.com", "status": "ISSUED", "type": "IMPORTED",
+			"not_after": inAWeek.Format(time.RFC3339), "certificate_body": "old",
+		}, Object{"certificate_body": "new"}))),
+	},
+	{
 		Name:  "a plan makes and validates one",
 		Build: withLBC(unrelated, discovering(shopHost), Plans(requested, validated)),
 		Want:  check.Passed,
