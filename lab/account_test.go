@@ -5,16 +5,20 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/netip"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/acm"
+	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 )
 
@@ -34,8 +38,10 @@ var zones = []string{"a", "b", "c"}
 // An account is a fresh moto with one VPC, which has a public and a private subnet in each zone.
 type account struct {
 	t       testing.TB
+	acm     *acm.Client
 	ec2     *ec2.Client
 	elb     *elb.Client
+	elbv2   *elbv2.Client
 	eks     *eks.Client
 	scaling *autoscaling.Client
 	iam     *iam.Client
@@ -59,8 +65,10 @@ func newAccount(t testing.TB) *account {
 	cfg := must(config.LoadDefaultConfig(ctx))(t)
 	a := &account{
 		t:       t,
+		acm:     acm.NewFromConfig(cfg),
 		ec2:     ec2.NewFromConfig(cfg),
 		elb:     elb.NewFromConfig(cfg),
+		elbv2:   elbv2.NewFromConfig(cfg),
 		eks:     eks.NewFromConfig(cfg),
 		scaling: autoscaling.NewFromConfig(cfg),
 		iam:     iam.NewFromConfig(cfg),
@@ -138,9 +146,14 @@ func (a *account) allSubnets() []string { return slices.Sorted(maps.Values(a.sub
 
 // addGroup adds a security group with the cluster's tag.
 func (a *account) addGroup(name string) string {
-	id := *must(a.ec2.CreateSecurityGroup(a.t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &a.vpc, GroupName: &name, Description: &name}))(a.t).GroupId
+	id := a.addPlainGroup(name)
 	a.tag(map[string]string{clusterKey: "owned"}, id)
 	return id
+}
+
+func (a *account) addPlainGroup(name string) string {
+	input := &ec2.CreateSecurityGroupInput{VpcId: &a.vpc, GroupName: &name, Description: &name}
+	return *must(a.ec2.CreateSecurityGroup(a.t.Context(), input))(a.t).GroupId
 }
 
 func (a *account) tag(tags map[string]string, ids ...string) {
@@ -168,6 +181,27 @@ func (a *account) launch(count int32, zone string, groups ...string) []types.Ins
 	tags := &input.TagSpecifications[0].Tags
 	*tags = append(*tags, types.Tag{Key: new("aws:autoscaling:groupName"), Value: new("workers")})
 	return must(a.ec2.RunInstances(a.t.Context(), input))(a.t).Instances
+}
+
+// addPodAddress gives an instance a further address, as the VPC CNI does for a pod.
+func (a *account) addPodAddress(instance types.Instance) string {
+	// moto gives instances the first addresses of a subnet, and would draw this one from all of them.
+	octets := netip.MustParseAddr(*instance.PrivateIpAddress).As4()
+	octets[2]++
+	address := netip.AddrFrom4(octets).String()
+	must(a.ec2.AssignPrivateIpAddresses(a.t.Context(), &ec2.AssignPrivateIpAddressesInput{
+		NetworkInterfaceId: instance.NetworkInterfaces[0].NetworkInterfaceId, PrivateIpAddresses: []string{address},
+	}))(a.t)
+	return address
+}
+
+// addCertificate returns the ARN of a new certificate. The tags are those of moto_balancers.py.
+func (a *account) addCertificate(in, name string, tags ...string) string {
+	input := &acm.RequestCertificateInput{DomainName: &name}
+	for _, key := range tags {
+		input.Tags = append(input.Tags, acmtypes.Tag{Key: &key})
+	}
+	return *must(a.acm.RequestCertificate(a.t.Context(), input, func(o *acm.Options) { o.Region = in }))(a.t).CertificateArn
 }
 
 func bootstrap(clusterDNS string) string {

@@ -27,13 +27,20 @@ import (
 func readWith(t *testing.T, manifest *corev1.Service) *snapshot.Snapshot {
 	t.Helper()
 	saved := must(files.FindIn(fstest.MapFS{"manifest.json": {Data: must(json.Marshal(manifest))(t)}}))(t)
-	input := must(source.Gather(t.Context(), source.Options{Files: saved, Live: true, Kinds: check.Needs(checks.All())}))(t)
+	return readLive(t, source.Options{Files: saved}).After
+}
+
+// readLive reads all that the checks need.
+func readLive(t testing.TB, options source.Options) snapshot.Change {
+	t.Helper()
+	options.Live, options.Kinds = true, check.Needs(checks.All())
+	input := must(source.Gather(t.Context(), options))(t)
 	for _, read := range input.Reads {
 		if read.Status == snapshot.StatusFailed {
 			t.Fatalf("%s: %s", read.Source, read.Detail)
 		}
 	}
-	return input.Clusters[0].After
+	return input.Clusters[0]
 }
 
 // addControlPlane adds the node that tells the model where the cloud controller runs.

@@ -100,33 +100,40 @@ func (c *cluster) addNode(node *corev1.Node) *corev1.Node {
 func (c *cluster) addWorkers(groups ...string) {
 	for i, zone := range zones {
 		node := c.addNode(nodeOf(c.launch(1, zone, groups...)[0]))
-		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: "web-" + zone, Labels: map[string]string{"app": "web"}},
-			Spec: corev1.PodSpec{
-				NodeName:   node.Name,
-				Containers: []corev1.Container{{Name: "web", Image: "example.com/web:1.0"}},
-			},
-		}
-		if err := c.runPod(pod, fmt.Sprintf("100.96.%d.2", i)); err != nil {
+		if err := c.runPod(webPod(node, zone), fmt.Sprintf("100.96.%d.2", i)); err != nil {
 			c.t.Fatal(err)
 		}
 	}
 }
 
+func webPod(node *corev1.Node, zone string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "web-" + zone, Labels: map[string]string{"app": "web"}},
+		Spec: corev1.PodSpec{
+			NodeName:   node.Name,
+			Containers: []corev1.Container{{Name: "web", Image: "example.com/web:1.0"}},
+		},
+	}
+}
+
 // runPod creates a pod, and reports it ready as its kubelet would.
 func (c *cluster) runPod(pod *corev1.Pod, address string) error {
-	pods := c.kube.CoreV1().Pods(namespace)
-	created, err := pods.Create(c.t.Context(), pod, metav1.CreateOptions{})
+	created, err := c.kube.CoreV1().Pods(namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
-	created.Status.Phase, created.Status.PodIP, created.Status.ContainerStatuses = corev1.PodRunning, address, pod.Status.ContainerStatuses
+	created.Status.ContainerStatuses = pod.Status.ContainerStatuses
+	return c.reportReady(created, address)
+}
+
+func (c *cluster) reportReady(pod *corev1.Pod, address string) error {
+	pod.Status.Phase, pod.Status.PodIP, pod.Status.Conditions = corev1.PodRunning, address, nil
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		created.Status.Conditions = append(created.Status.Conditions, corev1.PodCondition{
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
 			Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
 		})
 	}
-	_, err = pods.UpdateStatus(c.t.Context(), created, metav1.UpdateOptions{})
+	_, err := c.kube.CoreV1().Pods(pod.Namespace).UpdateStatus(c.t.Context(), pod, metav1.UpdateOptions{})
 	return err
 }
 

@@ -19,6 +19,10 @@ func addAddress(t testing.TB, address string) {
 
 // forward leads an address to the API server, until the listener is closed.
 func (c *cluster) forward(address string) net.Listener {
+	return c.forwardTo(address, strings.TrimPrefix(c.config.Host, "https://"))
+}
+
+func (c *cluster) forwardTo(address, target string) net.Listener {
 	host, _, _ := net.SplitHostPort(address)
 	addAddress(c.t, host)
 	listener := must(new(net.ListenConfig).Listen(c.t.Context(), "tcp", address))(c.t)
@@ -29,7 +33,7 @@ func (c *cluster) forward(address string) net.Listener {
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := new(net.Dialer).DialContext(c.t.Context(), "tcp", strings.TrimPrefix(c.config.Host, "https://"))
+			server, err := new(net.Dialer).DialContext(c.t.Context(), "tcp", target)
 			if err != nil {
 				_ = client.Close()
 				continue

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
+import moto_balancers
 from moto.autoscaling.models import FakeAutoScalingGroup
 from moto.autoscaling.responses import AutoScalingResponse
 from moto.core.responses import ActionResult
@@ -237,4 +238,5 @@ if __name__ == "__main__":
     TransitGatewayRouteTable.search_transit_gateway_routes = search_routes  # type: ignore[method-assign,assignment]
     IAMBackend._init_aws_policies = load_managed_policies  # type: ignore[method-assign,assignment]
     IamResponse.get_account_authorization_details = get_role_details  # type: ignore[method-assign,assignment]
+    moto_balancers.fill_gaps()
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

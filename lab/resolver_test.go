@@ -21,7 +21,7 @@ import (
 )
 
 // resolverVersion is that of the module in go.mod.
-const resolverVersion = "v3.7.1"
+const resolverVersion = "v3.8.0"
 
 // A question is one load balancer's wish, in a layout, to a controller with some gates.
 type question struct {

@@ -83,7 +83,7 @@ start_servers() {
 	[[ $$ == 1 && -z $(ip -o link show up) && -z $(ip route show) ]] || fail "not in a namespace of its own"
 	ip link set lo up
 
-	start moto env MOTO_AMIS_PATH="$lab/amis.json" python "$lab/moto_server.py" 5000
+	start moto env MOTO_AMIS_PATH="$lab/amis.json" python -B "$lab/moto_server.py" 5000
 	start etcd etcd --data-dir "$work/etcd" --unsafe-no-fsync --log-level warn \
 		--listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
 		--listen-peer-urls http://127.0.0.1:2380
