@@ -174,13 +174,17 @@ func (a *account) tagRoles() {
 	}
 }
 
-// launch starts workers whose user data shows the right DNS address. As one group's, the user data of one stands for all.
 func (a *account) launch(count int32, zone string, groups ...string) []types.Instance {
+	return must(a.ec2.RunInstances(a.t.Context(), a.workerInput(count, zone, groups...)))(a.t).Instances
+}
+
+// workerInput asks for workers whose user data shows the right DNS address. As one group's, that of one stands for all.
+func (a *account) workerInput(count int32, zone string, groups ...string) *ec2.RunInstancesInput {
 	input := a.instanceInput(count, zone, groups...)
 	input.UserData = new(base64.StdEncoding.EncodeToString([]byte(bootstrap(dnsAddress))))
 	tags := &input.TagSpecifications[0].Tags
 	*tags = append(*tags, types.Tag{Key: new("aws:autoscaling:groupName"), Value: new("workers")})
-	return must(a.ec2.RunInstances(a.t.Context(), input))(a.t).Instances
+	return input
 }
 
 // addPodAddress gives an instance a further address, as the VPC CNI does for a pod.

@@ -15,10 +15,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -111,8 +114,10 @@ func stoppers(result check.Result, r *lbowner.Request) (said []string) {
 		"lb-target-type-mismatch": true, "lb-health-check-mismatch": true, "ingress-group-conflict": true,
 		"backend-missing": lacksPort,
 	}
+	subjects := slices.Concat(r.Subjects, xslices.Map(r.Backends, func(b *lbowner.Backend) subject.Ref { return b.Subject }))
 	for _, f := range result.Findings {
-		if stops[f.Check] && f.Severity == check.Error && slices.ContainsFunc(r.Subjects, f.HasSubject) {
+		isOnlyPublic := strings.Contains(f.Summary, "open to the internet")
+		if stops[f.Check] && f.Severity == check.Error && !isOnlyPublic && slices.ContainsFunc(subjects, f.HasSubject) {
 			said = append(said, f.Check+": "+f.Summary)
 		}
 	}
@@ -124,7 +129,9 @@ func shape(scheme string, subnets, backends []string) []string {
 	return slices.Concat([]string{scheme}, xslices.Sorted(subnets), xslices.SortedSet(backends))
 }
 
-func spellBackend(parts ...string) string { return strings.Join(xslices.Remove(parts, ""), " ") }
+func spellBackend(service, targetType string, health aws.HealthCheck) string {
+	return fmt.Sprint(service, " ", targetType, " ", health)
+}
 
 func predictedShape(s *snapshot.Snapshot, r *lbowner.Request) []string {
 	var ids, backends []string
@@ -133,7 +140,8 @@ func predictedShape(s *snapshot.Snapshot, r *lbowner.Request) []string {
 	}
 	for _, b := range r.Backends {
 		if !b.Service.IsAbsent() {
-			backends = append(backends, spellBackend(b.ServiceKey, string(b.TargetType.Or("unknown"))))
+			health := targets.HealthCheckOf(b).Or(aws.HealthCheck{Protocol: "unknown"})
+			backends = append(backends, spellBackend(b.ServiceKey, string(b.TargetType.Or("unknown")), health))
 		}
 	}
 	return shape(string(r.Scheme().Or("unknown")), ids, backends)
@@ -145,9 +153,14 @@ func (m balancerModel) shape() []string {
 		group, template := m.Resources.Groups[key].Spec, binding.Spec.Template
 		health := group.HealthCheckConfig
 		matcher := ptr.Deref(health.Matcher, elbv2.HealthCheckMatcher{})
-		backends = append(backends, spellBackend([]string{template.Metadata.Namespace+"/"+template.Spec.ServiceRef.Name,
-			string(group.TargetType), string(health.Protocol), health.Port.String(), ptr.Deref(health.Path, ""),
-			ptr.Deref(cmp.Or(matcher.HTTPCode, matcher.GRPCCode), "")}[:2]...))
+		if health.Matcher == nil && health.Path != nil {
+			matcher.HTTPCode = new("200-399") // AWS's default for a network load balancer
+		}
+		service := template.Metadata.Namespace + "/" + template.Spec.ServiceRef.Name
+		backends = append(backends, spellBackend(service, string(group.TargetType), aws.HealthCheck{
+			Protocol: string(health.Protocol), Port: health.Port.IntVal, Path: ptr.Deref(health.Path, ""),
+			Codes: ptr.Deref(cmp.Or(matcher.HTTPCode, matcher.GRPCCode), ""),
+		}))
 	}
 	spec := m.Resources.Balancers["LoadBalancer"].Spec
 	return shape(spec.Scheme, xslices.Map(spec.SubnetMapping, func(m elbv2.SubnetMapping) string { return m.SubnetID }), backends)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -82,7 +84,7 @@ func (c *cluster) installBalancerController(values ...string) *balancerControlle
 		log:     newBalancerLog(),
 		dir:     c.t.TempDir(),
 	}
-	instance := c.launch(1, "a")[0]
+	instance := c.launchWithBalancerRole()
 	node := nodeOf(instance)
 	node.Labels[corev1.LabelNodeExcludeBalancers] = ""
 	b.node, b.address = c.addNode(node).Name, c.addPodAddress(instance)
@@ -114,6 +116,20 @@ func (c *cluster) installBalancerController(values ...string) *balancerControlle
 		return b.stop != nil && err == nil && service.Spec.LoadBalancerClass != nil
 	})
 	return b
+}
+
+// launchWithBalancerRole starts an instance whose pods can take a role with the policy that the controller's makers publish.
+func (a *account) launchWithBalancerRole() ec2.Instance {
+	ctx, name := a.t.Context(), new(balancerRelease)
+	policy := must(os.ReadFile(filepath.Join(os.Getenv("KUBESEAM_LAB_CACHE"), "balancer-install", "iam_policy.json")))(a.t)
+	must(a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: name, AssumeRolePolicyDocument: new("{}")}))(a.t)
+	must(a.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: name, PolicyName: name, PolicyDocument: new(string(policy))}))(a.t)
+	must(a.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: name}))(a.t)
+	must(a.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: name, RoleName: name}))(a.t)
+	input := a.workerInput(1, "a")
+	input.IamInstanceProfile = &ec2.IamInstanceProfileSpecification{Name: name}
+	input.MetadataOptions = &ec2.InstanceMetadataOptionsRequest{HttpPutResponseHopLimit: new(int32(2))}
+	return must(a.ec2.RunInstances(ctx, input))(a.t).Instances[0]
 }
 
 // lead frees the lease. The controller then starts from a full list of each kind, and so sees nothing half made.

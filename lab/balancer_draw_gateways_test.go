@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -38,9 +39,9 @@ func (d *drawing) gateway(name string) string {
 	if d.IntN(4) > 0 {
 		spec["infrastructure"] = object{"parametersRef": d.balancerConfiguration(namespace, name, listeners)}
 	}
-	isDeployed := d.IntN(4) == 0
+	// Only AWS refuses a certificate, or the port 0 that a network load balancer's health check can get.
+	isDeployed := sort == "nlb" || slices.ContainsFunc(listeners, listenerKind.isSecure) || d.IntN(4) == 0
 	spec["listeners"] = xslices.Map(listeners, func(l listenerKind) object {
-		isDeployed = isDeployed || l.isSecure() // only AWS refuses a certificate
 		d.route(name, l)
 		return d.listener(l)
 	})
@@ -74,7 +75,6 @@ func (d *drawing) balancerConfiguration(in, name string, listeners []listenerKin
 	d.maybe(0.25, spec, "loadBalancerSubnetsSelector", d.subnetTags())
 	d.maybe(0.2, spec, "securityGroups", strings.Split(usually(d, d.groups), ","))
 	d.maybe(0.3, spec, "manageBackendSecurityGroupRules", true)
-	d.maybe(0.1, spec, "tags", object{name: "7"})
 	for _, l := range xslices.Filter(listeners, listenerKind.isSecure) {
 		arns := strings.Split(usually(d, d.certificates), ",")
 		d.maybe(0.5, spec, "listenerConfigurations", []object{
@@ -123,7 +123,7 @@ func (d *drawing) route(gateway string, l listenerKind) {
 			`{from: [{group: gateway.networking.k8s.io, kind: %s, namespace: %s}], to: [{group: "", kind: Service, name: %s}]}`,
 			kind, in, name))
 	}
-	d.add("Service", backendIn+"/"+name, nil, d.backendSpec("NodePort", "NodePort", "NodePort", "NodePort", "ClusterIP"))
+	d.add("Service", backendIn+"/"+name, nil, d.backendSpec(usually(d, either("NodePort", "ClusterIP"))))
 	if d.IntN(3) > 0 {
 		configuration := object{"targetReference": object{"name": name}, "defaultConfiguration": d.targetSettings()}
 		identifiers := []object{

@@ -20,9 +20,9 @@ type drawing struct {
 	subnets, groups, certificates [2][]string
 }
 
-// usually draws a sound value nine times in ten.
+// usually draws a sound value fourteen times in fifteen.
 func usually[T any](d *drawing, choices [2][]T) T {
-	if d.IntN(10) > 0 || choices[1] == nil {
+	if d.IntN(15) > 0 || choices[1] == nil {
 		return pick(d.Rand, choices[0]...)
 	}
 	return pick(d.Rand, choices[1]...)

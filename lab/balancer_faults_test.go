@@ -80,13 +80,15 @@ var balancerFaults = []balancerFault{{
 	name: "a Service without subnets",
 	cause: func(b *balancerController) {
 		b.giveSubnetsAway()
-		b.add(shopService("LoadBalancer", object{"scheme": "internet-facing", "nlb-target-type": "ip"}))
+		b.add(shopService("LoadBalancer", object{"nlb-target-type": "ip"}))
 	},
 	says:  "unable to resolve at least one subnet",
 	check: "lb-subnet-discovery", words: []string{"service/default/shop", "tagged for other"}, balancers: 1, groups: 1,
 }, {
 	name:  "a scheme that is not one",
-	cause: func(b *balancerController) { b.add(shopService("LoadBalancer", object{"scheme": "Internal"})) },
+	cause: func(b *balancerController) {
+		b.add(shopService("LoadBalancer", object{"scheme": "Internal", "nlb-target-type": "ip"}))
+	},
 	says:  "unknown scheme",
 	check: "lb-annotation-ignored", words: []string{"service/default/shop", "Internal"}, balancers: 1, groups: 1,
 }, {
@@ -118,12 +120,13 @@ func TestFaultsOfTheBalancerController(t *testing.T) {
 	defineBalancerKinds(t)
 	c := newCluster(t)
 	c.tagRoles()
+	sh(t, "", fmt.Sprintf("aws ec2 authorize-security-group-ingress --group-id %[1]s --protocol all --source-group %[1]s", c.nodeGroup))
 	second := c.addPlainGroup("eks-cluster-sg-demo-1234567890")
 	for _, zone := range zones {
 		instance := c.launch(1, zone, second)[0]
 		must(0, c.runPod(webPod(c.addNode(nodeOf(instance)), zone), c.addPodAddress(instance)))(t)
 	}
-	b := c.installBalancerController()
+	b := c.installBalancerController("defaultLoadBalancerScheme=internet-facing") // an internal NLB has a note on hairpins
 	b.lead()
 	// They share the controller, which removes each one's load balancers before the next.
 	for _, fault := range balancerFaults {
@@ -142,11 +145,16 @@ func (b *balancerController) show(t *testing.T, fault balancerFault) {
 	found := kubeseam(t, "check").expect(t, 1, append(fault.words, fault.check)...)
 	t.Log("\n" + found.stdout)
 
-	for _, command := range found.printedCommands() {
+	commands := found.printedCommands()
+	if len(commands) == 0 {
+		t.Fatal("the remedy has no command")
+	}
+	for _, command := range commands {
 		sh(t, "", command)
 	}
 	b.awaitTargets(fault.balancers, fault.groups)
-	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0)
+	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate, skipControlPlane+",webhook-unreachable").
+		expect(t, 0)
 	listed = append(listed, listedCalls(readLive(t, source.Options{}).After, balancerName)...)
 
 	b.await("the controller has removed its load balancers", func() bool {

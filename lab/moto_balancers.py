@@ -6,11 +6,13 @@ from typing import Any
 from moto.acm.models import CertBundle, acm_backends
 from moto.acm.responses import AWSCertificateManagerResponse
 from moto.core.exceptions import RESTError
-from moto.elbv2.models import ELBv2Backend, FakeListener
+from moto.elbv2.models import ELBv2Backend, FakeListener, FakeTargetGroup
 from moto.shield.responses import ShieldResponse
 
 add_listener_certificates = ELBv2Backend.add_listener_certificates
 create_listener = ELBv2Backend.create_listener
+create_target_group = ELBv2Backend.create_target_group
+modify_listener = ELBv2Backend.modify_listener
 list_certificates = AWSCertificateManagerResponse.list_certificates
 
 # A certificate with this tag waits for validation. The others are issued at once.
@@ -56,6 +58,28 @@ def add_checked_certificates(
     return add_listener_certificates(backend, arn, certificates)
 
 
+def modify_any_listener(
+    backend: ELBv2Backend, arn: str, port: str, protocol: str, *rest: Any
+) -> FakeListener:
+    """Let a TLS or UDP listener be changed too, as long as its protocol stays."""
+    stays = backend.describe_listeners(None, [arn])[0].protocol == protocol
+    return modify_listener(backend, arn, port, None if stays else protocol, *rest)
+
+
+def create_checked_group(
+    backend: ELBv2Backend, name: str, **fields: Any
+) -> FakeTargetGroup:
+    """Refuse 0 as a health check's port, and add the attributes that moto lacks."""
+    if fields.get("healthcheck_port") == "0":
+        raise RESTError("ValidationError", "Health check port '0' is not valid")
+    group = create_target_group(backend, name, **fields)
+    if group.protocol not in ("HTTP", "HTTPS"):
+        keeps = group.target_type == "instance" or "UDP" in str(group.protocol)
+        group.attributes["preserve_client_ip.enabled"] = str(keeps).lower()
+        group.attributes["proxy_protocol_v2.enabled"] = "false"
+    return group
+
+
 def get_subscription_state(_: ShieldResponse) -> str:
     """Answer that the account has no Shield Advanced, which moto cannot."""
     return '{"SubscriptionState": "INACTIVE"}'
@@ -67,4 +91,6 @@ def fill_gaps() -> None:
     AWSCertificateManagerResponse.list_certificates = list_summaries  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_listener = create_checked_listener  # type: ignore[method-assign,assignment]
     ELBv2Backend.add_listener_certificates = add_checked_certificates  # type: ignore[method-assign,assignment]
+    ELBv2Backend.create_target_group = create_checked_group  # type: ignore[method-assign,assignment]
+    ELBv2Backend.modify_listener = modify_any_listener  # type: ignore[method-assign,assignment]
     ShieldResponse.get_subscription_state = get_subscription_state  # type: ignore[attr-defined]

@@ -108,7 +108,7 @@ func (o outcome) expectSound(t testing.TB, judged ...string) {
 	}
 }
 
-var commandStart = regexp.MustCompile(`^(?:aws |kubectl |data=)`)
+var commandStart = regexp.MustCompile(`^(?:aws |kubectl |data=|echo )`)
 
 // printedCommands returns the commands in a text report.
 func (o outcome) printedCommands() (commands []string) {

@@ -138,6 +138,12 @@ var annotationIgnoredScenarios = []scenario{
 		Says:  []string{"same Availability Zone"},
 	},
 	{
+		Name:  "a backend protocol in lower case",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protocol", "https")),
+		Want:  check.Failed,
+		Says:  []string{"only HTTP and HTTPS"},
+	},
+	{
 		Name:  "listen-ports that do not parse",
 		Build: With(OnEKS("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")),
 		Want:  check.Failed,

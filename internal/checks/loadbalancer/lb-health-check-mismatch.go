@@ -32,8 +32,10 @@ var healthCheckMismatch = &check.Check{
 	Lines: check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`,
 		`Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`,
 		`failed at least the UnhealthyThreshold`).
-		Or("502 Bad Gateway, 503 Service Unavailable or 504 Gateway Time-out", `50[234]\W+(?:Bad Gateway|Service|Gateway Time)`),
-	Run: balancers.EachPool(judgeHealth),
+		Or("502 Bad Gateway, 503 Service Unavailable or 504 Gateway Time-out", `50[234]\W+(?:Bad Gateway|Service|Gateway Time)`).
+		Or("failed to resolve healthCheckPort").
+		Or("cannot use named healthCheckPort"),
+	Run: checkHealth,
 }
 
 func judgeHealth(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) check.Verdict {

@@ -34,7 +34,33 @@ const failedChecks = "Instance has failed at least the UnhealthyThreshold number
 
 func init() { scenarios[healthCheckMismatch] = healthCheckMismatchScenarios }
 
+// checkingPort adds a new Service whose port "web" leads to the target, and whose health check names a port.
+func checkingPort(name, targets string, target intstr.IntOrString) func(*Cluster) {
+	return func(c *Cluster) {
+		c.AddNLB("web", public, "ip", Public...)
+		service := c.AddService("api", "type", "external", "nlb-target-type", targets, "healthcheck-port", name)
+		service.Spec.Ports[0].Name, service.Spec.Ports[0].TargetPort = "web", target
+	}
+}
+
 var healthCheckMismatchScenarios = []scenario{
+	{
+		Name:  "a port name that the Service lacks",
+		Build: With(OnEKS("v2.13.4"), checkingPort("metrics", "ip", intstr.FromInt32(8080))),
+		Want:  check.Failed,
+		Says:  []string{"service/shop/api", "metrics", "no port of that name"},
+	},
+	{
+		Name:  "a port name that leads to a name",
+		Build: With(OnEKS("v2.13.4"), checkingPort("web", "ip", intstr.FromString("http"))),
+		Want:  check.Failed,
+		Says:  []string{"web to http", "as a number"},
+	},
+	{
+		Name:  "a port name that leads to a node port",
+		Build: With(OnEKS("v2.13.4"), checkingPort("web", "instance", intstr.FromString("http"))),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "the default path",
 		Build: With(OnEKS("v2.13.4"), failingALB("/", wrongCode, "Health checks failed with these codes: [404]")),

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -60,6 +61,15 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 		other += ", or from controller 2.7 to pick one with --" + secgroups.FilterFlag
 	}
 	return step.Do(other + ".")
+}
+
+// dropCachedTags is for the AWS Load Balancer Controller, which no change to an object makes read a group's tags again.
+func dropCachedTags(s *snapshot.Snapshot, c *controllers.Controller) check.Remedy {
+	if c.Workload == nil {
+		return nil
+	}
+	return check.Do("The controller remembers the groups' tags for ten minutes. To have it look again now, restart it:",
+		s.Kubectl(c.Namespace, "rollout", "restart", c.Installed.Or("")))
 }
 
 // keeper returns the group that should bear the tag: EKS's own, or else the one that looks most like the nodes'.

@@ -131,6 +131,8 @@ func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) 
 		}
 		if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
 			fault.Remedy.Add(resync(g.Snapshot, b.Request))
+		} else if b.Binding != nil && len(fault.Remedy.Edits()) > 0 {
+			fault.Remedy.Add(dropCachedTags(g.Snapshot, b.Request.Controller))
 		}
 		verdict.Add(check.Fail(fault))
 	}

@@ -1,7 +1,7 @@
 // Package albgroup finds what keeps the AWS Load Balancer Controller from building an Ingress group.
 // It builds a group as one model, so any error leaves every member as it was.
 //
-// It mirrors pkg/ingress of the controller, as read at 3.7.
+// It mirrors pkg/ingress of the controller, as read at 3.8.
 package albgroup
 
 import (

@@ -33,10 +33,19 @@ type Defect struct {
 	Service string
 }
 
+// Certificates returns the ARNs that are named for a member. Those of its class take the place of its own.
+func Certificates(m lbowner.GroupMember) []string {
+	if ofClass := m.Params.Certificates.Fact(m.Params.From).Or(nil); len(ofClass) > 0 {
+		return ofClass
+	}
+	own, _ := annotation(m, "certificate-arn")
+	return lbannotation.SplitList(own)
+}
+
 // ListenPorts returns the protocol of each port, and whether the annotation parses.
 func ListenPorts(m lbowner.GroupMember) (map[int]string, bool) {
 	text, set := annotation(m, "listen-ports")
-	if certificate, _ := annotation(m, "certificate-arn"); !set && certificate != "" {
+	if !set && len(Certificates(m)) > 0 {
 		return map[int]string{443: https}, true
 	} else if !set {
 		return map[int]string{80: "HTTP"}, true

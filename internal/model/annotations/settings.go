@@ -162,6 +162,10 @@ func (w *wish) rejection() string {
 		if _, err := strconv.Atoi(w.Value); err != nil {
 			return "accepts only a whole number"
 		}
+	case "backend-protocol":
+		if r.Service == nil && w.Value != "HTTP" && w.Value != "HTTPS" {
+			return "accepts only HTTP and HTTPS"
+		}
 	case "healthcheck-protocol":
 		if r.Service == nil && w.Value != "HTTP" && w.Value != "HTTPS" {
 			return "accepts only HTTP and HTTPS"

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
@@ -21,7 +22,7 @@ import (
 var balancerController = &component{
 	software: kube.LoadBalancerController,
 	name:     "the AWS Load Balancer Controller",
-	newest:   [2]int{3, 7},
+	newest:   [2]int{3, 8},
 	needs:    ofBalancerController,
 	harm:     "Load balancers are not made or changed, and their targets go stale.",
 }
@@ -34,6 +35,9 @@ const (
 func ofBalancerController(l list, in *installation) {
 	s := l.s
 	in.unlisted(kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
+	if gateways.MayServe(s) {
+		in.unlisted(kube.Gateways.Unlisted(s))
+	}
 	isSeen, hasAny := map[balancer]bool{}, false
 	var doubt *fact.Gap
 	for _, r := range lbowner.Requests(s) {
@@ -53,7 +57,7 @@ func ofBalancerController(l list, in *installation) {
 	if !hasAny {
 		idle := l.working(exists(false, in.made.Unlisted...)).unless(doubt)
 		// Either kind may come first, so only the calls that both need count. Those are a network load balancer's.
-		balancer{isImagined: true, managesRules: yes}.needs(idle, in)
+		balancer{isImagined: true, family: serviceFamily, managesRules: yes}.needs(idle, in)
 	}
 }
 
@@ -106,13 +110,17 @@ var nodeGroups = snapshot.DeriveBy(func(s *snapshot.Snapshot, c *controllers.Con
 })
 
 func (b balancer) needs(l list, in *installation) {
-	sort, family := "net", "service.k8s.aws/"
+	sort := "net"
 	if b.isALB {
-		sort, family = "app", "ingress.k8s.aws/"
+		sort = "app"
 	}
-	cluster := lbowner.ClusterNameOf(l.s, in.Controller)
-	sent := ownedBy(balancedBy, cluster.Or(iam.Some)).and(family+"stack", iam.Some).and(family+"resource", iam.Some).
-		andAll(in.tagsIn("default-tags")).andAll(fact.Of(keysIn(b.tags)))
+	owned, defaults := ownedBy(balancedBy, lbowner.ClusterNameOf(l.s, in.Controller).Or(iam.Some)), in.tagsIn("default-tags")
+	sent := owned.and(b.family+"stack", iam.Some).and(b.family+"resource", iam.Some).
+		andAll(defaults).andAll(fact.Of(keysIn(b.tags)))
+	if b.isConfigured {
+		sent = sent.unless(fact.NeedKubectl("the tags in Gateways' configurations, which are not kept",
+			"describe", "loadbalancerconfigurations,targetgroupconfigurations", "-A"))
+	}
 	const id = "/" + iam.Some
 	path := sort + "/" + cmp.Or(b.name, "k8s-"+iam.Some) + id
 	if placeholder.In(b.name) {
@@ -132,17 +140,32 @@ func (b balancer) needs(l list, in *installation) {
 	l.on(group, elb+":ModifyTargetGroup ModifyTargetGroupAttributes DeleteTargetGroup RegisterTargets DeregisterTargets")
 	createBelow(l, in, own, listener, "Listener")
 	createBelow(l.only(b.isALB), in, listener, rule, "Rule")
+	l.only(b.choosesSubnets).on(own, elb+":SetSubnets")
 
-	hasGroup := fact.Or(fact.Of(b.isALB), fact.And(in.since(2, 6), in.Gate("NLBSecurityGroup", true), fact.Of(!b.hasNoGroup)))
-	groups, securityGroup := l.when(hasGroup).only(!b.namesGroups), l.resource("ec2", "security-group/sg-"+iam.Some, sent)
-	groups.create(securityGroup, "ec2:CreateSecurityGroup", "ec2:CreateTags")
-	groups.on(l.resource("ec2", "vpc/"+l.s.VPC.Or("vpc-"+iam.Some), tags{}), "ec2:CreateSecurityGroup")
-	groups.on(securityGroup, "ec2:AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup")
+	mayHaveGroup := fact.Or(fact.Of(b.family != serviceFamily), fact.And(in.since(2, 6), in.Gate("NLBSecurityGroup", true)))
+	groups := l.when(mayHaveGroup).only(b.isALB || !b.hasNoGroup)
+	createGroup(groups.only(!b.namesGroups), sent, "ec2:AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress")
+	groups.only(b.namesGroups).on(own, elb+":SetSecurityGroups")
+	// All of its load balancers share a further group, from which the targets' rules let traffic in.
+	shares := groups
+	if b.namesGroups { // a role that may make no group at all goes with this flag, which is not kept
+		shares = groups.when(b.managesRules.fact()).
+			unless(fact.Need("whether "+in.name+" has --backend-security-group", "look at its arguments"))
+	}
+	createGroup(shares, owned.and("elbv2.k8s.aws/resource", "backend-sg").andAll(defaults), "")
 	ofNodeRules(l.when(b.managesRules.fact()), in)
 	if !b.isImagined {
 		b.features(l, in, own, listener)
 		l.only(b.isALB).when(in.since(2, 12)).optional().on(rule, elb+":SetRulePriorities")
 	}
+}
+
+// createGroup adds the calls that make and delete a security group, and further ones on it.
+func createGroup(l list, sent tags, further string) {
+	group := l.resource("ec2", "security-group/sg-"+iam.Some, sent)
+	l.create(group, "ec2:CreateSecurityGroup", "ec2:CreateTags")
+	l.on(l.resource("ec2", "vpc/"+l.s.VPC.Or("vpc-"+iam.Some), tags{}), "ec2:CreateSecurityGroup")
+	l.on(group, further+" ec2:DeleteSecurityGroup")
 }
 
 // createBelow is for a listener or a rule, whose creation AWS judges on its parent.
@@ -169,16 +192,18 @@ func (b balancer) features(l list, in *installation, own, listener resource) {
 	capacity := l.only(b.hasCapacity).when(in.since(2, 11))
 	capacity.anywhere(elb + ":DescribeCapacityReservation")
 	capacity.on(own, elb+":ModifyCapacityReservation")
+	l.only(b.findsCertificates).anywhere("acm:ListCertificates")
+	l.only(b.findsCertificates).on(l.resource("acm", "certificate/"+iam.Some, tags{}), "acm:DescribeCertificate")
+	// It asks for the subscription whatever it deploys.
+	shield := l.when(isOn(in.setting("enable-shield", ""), true))
+	shield.only(b.shield != "true").optional().anywhere("shield:GetSubscriptionState")
+	shield.only(b.shield == "true").anywhere("shield:GetSubscriptionState DescribeProtection CreateProtection")
 	if !b.isALB {
 		return
 	}
-	// An IngressClassParams can name the certificates, and the annotation the trust store's ARN. Neither is kept.
-	perhaps := func(what string) *fact.Gap {
-		return fact.NeedKubectl(what, "describe", "ingresses,ingressclassparams", "-A")
-	}
-	l.only(b.hasTrustStore).unless(perhaps("whether a trust store is given by its name")).anywhere(elb + ":DescribeTrustStores")
-	l.only(b.findsCertificates).anywhere("acm:ListCertificates")
-	l.only(b.findsCertificates).on(l.resource("acm", "certificate/"+iam.Some, tags{}), "acm:DescribeCertificate")
+	// The annotation can give the trust store's ARN instead, and is not kept.
+	byName := fact.NeedKubectl("whether a trust store is given by its name", "describe", "ingresses,ingressclassparams", "-A")
+	l.only(b.hasTrustStore).unless(byName).anywhere(elb + ":DescribeTrustStores")
 	l.only(b.hasCognito).on(l.resource("cognito-idp", "userpool/"+iam.Some, tags{}), "cognito-idp:DescribeUserPoolClient")
 
 	firewall := func(service, flag, acl string, named resource) {
@@ -195,6 +220,4 @@ func (b balancer) features(l list, in *installation, own, listener resource) {
 	}
 	firewall("wafv2", "enable-wafv2", b.wafV2, acl)
 	firewall("waf-regional", "enable-waf", b.wafClassic, l.resource("waf-regional", "webacl/"+iam.Some, tags{}))
-	l.only(b.shield == "true").when(isOn(in.setting("enable-shield", ""), true)).
-		anywhere("shield:GetSubscriptionState DescribeProtection CreateProtection")
 }

@@ -12,7 +12,7 @@ import (
 // LoadBalancer returns the installations of the AWS Load Balancer Controller.
 // There is always one, which may be absent or unknown.
 var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
-	blank := Controller{Name: "AWS Load Balancer Controller", newest: [2]int{3, 7}}
+	blank := Controller{Name: "AWS Load Balancer Controller", newest: [2]int{3, 8}}
 	var found []*Controller
 	for _, match := range findContainers(s, (*kube.Container).IsLoadBalancerController) {
 		c := blank.seen(match)

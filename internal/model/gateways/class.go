@@ -1,7 +1,7 @@
 // Package gateways works out who serves a Gateway, which routes attach to it, and what the AWS Load Balancer Controller
 // makes of its configuration.
 //
-// It mirrors the Gateway API 1.6, and pkg/gateway of the controller 2.13 to 3.7.
+// It mirrors the Gateway API 1.6, and pkg/gateway of the controller 2.13 to 3.8.
 package gateways
 
 import (

@@ -1,6 +1,6 @@
 // Package ingressclass works out which controller serves an Ingress.
 //
-// It mirrors GetIngressClass of ingress-nginx up to 1.14, and classifyIngress of the AWS Load Balancer Controller 2.0 to 3.7.
+// It mirrors GetIngressClass of ingress-nginx up to 1.14, and classifyIngress of the AWS Load Balancer Controller 2.0 to 3.8.
 package ingressclass
 
 import (

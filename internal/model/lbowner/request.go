@@ -2,7 +2,7 @@
 // Ingress or a Gateway, what that owner is asked for, and which load balancer is the result.
 //
 // It mirrors cloud-provider-aws up to 1.37 with the in-tree provider before it,
-// and pkg/service and pkg/ingress of the AWS Load Balancer Controller 2.0 to 3.7.
+// and pkg/service and pkg/ingress of the AWS Load Balancer Controller 2.0 to 3.8.
 package lbowner
 
 import (

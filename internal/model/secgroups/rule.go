@@ -2,7 +2,7 @@
 // controller writes the rule that admits its load balancer.
 //
 // It mirrors findSecurityGroupForInstance of cloud-provider-aws up to 1.37, and
-// resolveEndpointSGForENI of the AWS Load Balancer Controller 2.0 to 3.7.
+// resolveEndpointSGForENI of the AWS Load Balancer Controller 2.0 to 3.8.
 package secgroups
 
 import (

@@ -2,7 +2,7 @@
 // why it passes over the others.
 //
 // It mirrors findELBSubnets of cloud-provider-aws from Kubernetes 1.4 to 1.37,
-// and defaultSubnetsResolver of the AWS Load Balancer Controller 2.0 to 3.7.
+// and defaultSubnetsResolver of the AWS Load Balancer Controller 2.0 to 3.8.
 package subnets
 
 import (

@@ -86,6 +86,8 @@ func askedOf(b *lbowner.Backend, service *kube.Service) askedCheck {
 	}
 	if b.Ingress != nil {
 		asked.codes, asked.from = annotationOf(b, service, "success-codes"), b.Ingress.From
+	} else if b.Request.Controller.Gate("NLBHealthCheckAdvancedConfig", true).Is(false) {
+		asked.codes = ""
 	}
 	return asked
 }
@@ -96,8 +98,10 @@ const localPort = "health check node port"
 // usualOf returns what holds where nothing is set.
 func usualOf(b *lbowner.Backend, service *kube.Service) askedCheck {
 	usual := askedCheck{protocol: "TCP", path: "/", codes: "200-399"}
+	// Only a LoadBalancer Service has a port for local checks. For a Gateway the controller does not look at the type.
+	isLocal := service.LocalTraffic && (service.IsLoadBalancer() || b.Route != nil)
 	switch {
-	case b.Request.Type == aws.Network && b.TargetType.Is(inet.InstanceTargets) && service.LocalTraffic:
+	case b.Request.Type == aws.Network && b.TargetType.Is(inet.InstanceTargets) && isLocal:
 		usual.protocol, usual.port, usual.path = "HTTP", localPort, "/healthz"
 	case b.Request.Type == aws.Network:
 	case b.Route != nil:
@@ -125,17 +129,17 @@ func isGRPC(b *lbowner.Backend, service *kube.Service) bool {
 // checkedPort resolves a number, traffic-port or the name of one of the Service's ports. 0 stands for the traffic port.
 func checkedPort(b *lbowner.Backend, service *kube.Service, text string) fact.Fact[int32] {
 	ref := intstr.Parse(text)
-	port, isNamed := service.Port(ref)
+	port, _ := service.Port(ref)
 	var number int32
 	switch {
 	case text == "" || text == "traffic-port":
 		return fact.Of[int32](0)
 	case ref.Type == intstr.Int:
 		return fact.Of(ref.IntVal)
+	case whyUnusable(b, service, text) != "":
+		return fact.Absent[int32](service.From)
 	case text == localPort:
 		number = service.HealthCheckNodePort
-	case !isNamed, b.TargetType.Is(inet.IPTargets) && port.Target.Type == intstr.String:
-		return fact.Absent[int32](service.From)
 	case b.TargetType.Is(inet.IPTargets):
 		number = port.Target.IntVal
 	default:
@@ -145,4 +149,38 @@ func checkedPort(b *lbowner.Backend, service *kube.Service, text string) fact.Fa
 		return fact.Unknown[int32](fact.Need("the node port that Service "+service.Key()+" gets", "check again after the apply"))
 	}
 	return fact.Of(number)
+}
+
+// whyUnusable says why the controller finds no number for a health check's port, or returns "".
+func whyUnusable(b *lbowner.Backend, service *kube.Service, text string) string {
+	ref := intstr.Parse(text)
+	switch port, isNamed := service.Port(ref); {
+	case text == "" || text == "traffic-port" || ref.Type == intstr.Int:
+	case text == localPort && !service.IsLoadBalancer():
+		return "The Service has externalTrafficPolicy: Local, and only one of type LoadBalancer has a health check node port."
+	case text == localPort:
+	case !isNamed:
+		return "The Service has no port of that name."
+	case b.TargetType.Is(inet.IPTargets) && port.Target.Type == intstr.String:
+		return "The Service's port of that name has a name as its targetPort too, which it does not look up in pods."
+	}
+	return ""
+}
+
+// An UnusablePort is a health check's port that keeps a load balancer from being built.
+type UnusablePort struct {
+	// Name is as the settings have it, or "" if the port is the controller's own choice.
+	Name, Why string
+	From      fact.Origin
+}
+
+// UnusablePortOf returns that of a backend whose health check the AWS Load Balancer Controller is known to refuse for its port.
+func UnusablePortOf(b *lbowner.Backend) (UnusablePort, bool) {
+	service, exists := b.Service.Get()
+	if !exists || b.Request.Owner != lbowner.LoadBalancerController || !b.TargetType.IsKnown() || !HealthCheckOf(b).IsAbsent() {
+		return UnusablePort{}, false
+	}
+	asked := askedOf(b, service)
+	why := whyUnusable(b, service, cmp.Or(asked.port, usualOf(b, service).port))
+	return UnusablePort{asked.port, why, asked.from}, why != ""
 }

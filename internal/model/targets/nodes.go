@@ -2,7 +2,7 @@
 // that with what is registered.
 //
 // It mirrors the node predicates of k8s.io/cloud-provider's service controller
-// up to 1.37, and pkg/backend of the AWS Load Balancer Controller 2.0 to 3.7.
+// up to 1.37, and pkg/backend of the AWS Load Balancer Controller 2.0 to 3.8.
 package targets
 
 import (
