@@ -28,7 +28,9 @@ func usually[T any](d *drawing, choices [2][]T) T {
 	return pick(d.Rand, choices[1]...)
 }
 
-func either(sound string, faulty ...string) [2][]string { return [2][]string{strings.Fields(sound), faulty} }
+func either(sound string, faulty ...string) [2][]string {
+	return [2][]string{strings.Fields(sound), faulty}
+}
 
 // maybe sets a field with the odds.
 func (d *drawing) maybe(odds float64, in object, key string, value any) {

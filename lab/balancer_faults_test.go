@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
@@ -85,7 +85,7 @@ var balancerFaults = []balancerFault{{
 	says:  "unable to resolve at least one subnet",
 	check: "lb-subnet-discovery", words: []string{"service/default/shop", "tagged for other"}, balancers: 1, groups: 1,
 }, {
-	name:  "a scheme that is not one",
+	name: "a scheme that is not one",
 	cause: func(b *balancerController) {
 		b.add(shopService("LoadBalancer", object{"scheme": "Internal", "nlb-target-type": "ip"}))
 	},
@@ -105,13 +105,17 @@ var balancerFaults = []balancerFault{{
 	says:  "unable to resolve at least one subnet",
 	check: "lb-subnet-discovery", words: []string{"gateway/default/shop", "tagged for other"}, balancers: 1, groups: 1,
 }, {
-	name:  "a Gateway without node ports",
-	cause: func(b *balancerController) { b.add(append(shopGateway("alb", namespace), shopService("ClusterIP", nil))...) },
+	name: "a Gateway without node ports",
+	cause: func(b *balancerController) {
+		b.add(append(shopGateway("alb", namespace), shopService("ClusterIP", nil))...)
+	},
 	says:  "TargetGroup port is empty",
 	check: "lb-target-type-mismatch", words: []string{"default/shop"}, balancers: 1, groups: 1,
 }, {
-	name:  "a route without a grant",
-	cause: func(b *balancerController) { b.add(append(shopGateway("alb", otherNamespace), shopService("NodePort", nil))...) },
+	name: "a route without a grant",
+	cause: func(b *balancerController) {
+		b.add(append(shopGateway("alb", otherNamespace), shopService("NodePort", nil))...)
+	},
 	says:  "RefNotPermitted",
 	check: "backend-missing", words: []string{"httproute/" + otherNamespace + "/shop"}, balancers: 1, groups: 1,
 }}

@@ -45,6 +45,9 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 	gates, registered := gateHops(s, r, pools, subjects), targetsHop(s, r, pools)
 	registered.Subjects = subjects
 	for _, b := range backends {
+		if r.Existing.IsAbsent() {
+			showPlanned(&registered, b)
+		}
 		if !b.TargetType.Is(inet.InstanceTargets) {
 			continue
 		}
@@ -163,6 +166,27 @@ func gateHops(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools, sub
 		return []Hop{*groups, *acls, *routes}
 	}
 	return []Hop{*groups, *acls}
+}
+
+// showPlanned shows the target group that a backend is going to get.
+func showPlanned(link *Hop, b *lbowner.Backend) {
+	name := b.ServiceKey + ":" + b.Port.String()
+	if targetType, ok := b.TargetType.Get(); ok {
+		link.show("target type that "+name+" will get", string(targetType)+", from "+b.TargetTypeBy, b.TargetType.From())
+	}
+	planned := targets.HealthCheckOf(b)
+	check, ok := planned.Get()
+	if !ok {
+		return
+	}
+	text := check.Protocol + " on the traffic port"
+	if check.Port != 0 {
+		text = fmt.Sprintf("%s on port %d", check.Protocol, check.Port)
+	}
+	if check.Path != "" {
+		text += ", " + check.Path + ", expecting " + check.Codes
+	}
+	link.show("health check that "+name+" will get", text, planned.From())
 }
 
 func targetsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Hop {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,25 @@ func TestPathsThroughAGateway(t *testing.T) {
 		broken := strings.Join(xslices.Map(Marked(answer.Paths, Broken), nameOf), ", ")
 		if !slices.Contains(names, test.has) || slices.Contains(names, test.lacks) || broken != test.fail {
 			t.Errorf("%s: the hops are %q, and broken are %q", test.subject, names, broken)
+		}
+	}
+}
+
+func TestANewGatewayShowsItsTargetGroups(t *testing.T) {
+	c := WithGateways()()
+	c.Manifest("Gateway", "shop/edge", "{gatewayClassName: alb, listeners: [{name: http, port: 80, protocol: HTTP}]}")
+	c.Manifest("HTTPRoute", "shop/web", WebRoute)
+	c.Manifest("TargetGroupConfiguration", "shop/web",
+		"{targetReference: {name: web}, defaultConfiguration: {targetType: ip, healthCheckConfig: {healthCheckPath: /up}}}")
+	answer, err := ask(t, c, "httproute/shop/web")
+	if err != nil {
+		t.Fatal(err)
+	}
+	step, _ := xslices.Find(answer.Paths[0].Steps, func(step Step) bool { return step.Name == "targets" })
+	shown := fmt.Sprint(step.Evidence)
+	for _, want := range []string{"ip, from TargetGroupConfiguration shop/web", "HTTP on the traffic port, /up, expecting 200-399"} {
+		if !strings.Contains(shown, want) {
+			t.Errorf("%q is not in %s", want, shown)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package loadbalancer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -37,6 +38,13 @@ func classConfig(spec string) func(*Cluster) {
 	return func(c *Cluster) {
 		c.Add("LoadBalancerConfiguration", "kube-system/all", spec)
 		c.Object("GatewayClass", "alb")["spec"].(Object)["parametersRef"] = YAML("{name: all, namespace: kube-system}")
+	}
+}
+
+func annotatedGateway(name, value string) func(*Cluster) {
+	return func(c *Cluster) {
+		gateway := c.Manifests[slices.IndexFunc(c.Manifests, func(m any) bool { return m.(Object)["kind"] == "Gateway" })]
+		gateway.(Object)["metadata"].(Object)["annotations"] = Object{"alb.ingress.kubernetes.io/" + name: value}
 	}
 }
 
@@ -91,6 +99,46 @@ var GatewayScenarios = map[*check.Check][]scenario{
 		{
 			Name: "Gateways' configurations were not saved",
 			Build: With(WithGateways(), oneInternalSubnet, withRoute(HTTPGateway, podTargets),
+				Without(ListFile("LoadBalancerConfiguration"))),
+			Want: check.Undecided,
+		},
+	},
+	AnnotationIgnored: {
+		{
+			Name:  "a Gateway asks for a scheme as an Ingress would",
+			Build: With(WithGateways(), withRoute(plainGateway, podTargets), annotatedGateway("scheme", "internet-facing")),
+			Want:  check.Failed, Says: []string{"gateway/shop/edge", "LoadBalancerConfiguration", `"scheme":"internet-facing"`},
+		},
+		{
+			Name: "a public Gateway that is meant to be internal",
+			Build: With(WithGateways(), withRoute(HTTPGateway, podTargets, balancerConfig("scheme: internet-facing")),
+				annotatedGateway("scheme", "internal")),
+			Want: check.Failed, Says: []string{"will be open to the internet"},
+		},
+		{
+			Name:  "a Gateway asks for a target type",
+			Build: With(WithGateways(), withRoute(plainGateway), annotatedGateway("target-type", "ip")),
+			Want:  check.Failed, Says: []string{"TargetGroupConfiguration", "targetType"},
+		},
+		{
+			Name: "a Gateway asks for subnets",
+			Build: With(WithGateways(), withRoute(plainGateway, podTargets),
+				annotatedGateway("subnets", ID("subnet", "private-a")+","+ID("subnet", "private-b"))),
+			Want: check.Failed, Says: []string{"loadBalancerSubnets"},
+		},
+		{
+			Name:  "a Gateway gets what its annotation asks for anyway",
+			Build: With(WithGateways(), withRoute(plainGateway, podTargets), annotatedGateway("scheme", "internal")),
+			Want:  check.Passed,
+		},
+		{
+			Name:  "a Service behind a Gateway chooses its own target type",
+			Build: With(WithGateways(), withRoute(plainGateway, podTargets), annotatedGateway("target-type", "instance")),
+			Want:  check.Passed,
+		},
+		{
+			Name: "the configuration of an annotated Gateway was not saved",
+			Build: With(WithGateways(), withRoute(HTTPGateway, podTargets), annotatedGateway("scheme", "internet-facing"),
 				Without(ListFile("LoadBalancerConfiguration"))),
 			Want: check.Undecided,
 		},

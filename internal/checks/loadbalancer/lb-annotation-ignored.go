@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/annotations"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -35,14 +36,7 @@ var AnnotationIgnored = &check.Check{
 }
 
 func checkAnnotations(p *check.Pass) check.Verdict {
-	requests := balancers.Requests(p)
-	// No annotation configures a Gateway.
-	requests.All = xslices.Filter(
-		requests.All,
-		func(r *lbowner.Request) bool { return r.Subjects[0].Type != kube.Gateways.Spec().Subject },
-	)
-	requests.Rest = check.All(balancers.UnlistedServices(p.Snapshot), balancers.UnlistedIngresses(p.Snapshot))
-	return requests.Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
+	return balancers.Requests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 		if len(r.Objects()) == 0 {
 			return check.Unknown(r.Gap)
 		}
@@ -93,6 +87,10 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 	if problem.Flaw == annotations.Unread && r.Owner == lbowner.AutoMode {
 		fault.Why = "The load balancer is made by EKS Auto Mode, which does not read all that the AWS Load Balancer Controller does."
 	}
+	if r.Gateway != nil {
+		fault.Why = "The AWS Load Balancer Controller reads such annotations on Services and Ingresses. " +
+			"A Gateway's settings come from a LoadBalancerConfiguration and from TargetGroupConfigurations."
+	}
 	if problem.Flaw == annotations.Rejected {
 		fault.Summary = "The controller fails on the value of " + problem.Key + "."
 		if r.Creates().Is(true) && r.Existing.IsAbsent() {
@@ -112,6 +110,9 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 }
 
 func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotations.Problem) check.Remedy {
+	if r.Gateway != nil {
+		return gatewayAnnotationRemedy(s, r, problem)
+	}
 	kind, _ := kindOf(r)
 	object := problem.Object
 	var steps check.Remedy
@@ -151,4 +152,25 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 		annotate(s, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey,
 			problem.RightValue),
 	)
+}
+
+// gatewayAnnotationRemedy moves the annotation's value to the field that the controller reads.
+func gatewayAnnotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotations.Problem) check.Remedy {
+	switch {
+	case problem.Backend != nil:
+		return balancers.ConfigureTargets(s, problem.Backend, "Set the target type for Service "+problem.Backend.ServiceKey+":",
+			kube.TargetSettings.HasTargetType, balancers.Fields{"targetType": problem.RightValue})
+	case problem.Name == "subnets":
+		_, setBy := r.Config.Subnets()
+		entries := xslices.Map(lbannotation.SplitList(problem.Value), func(name string) balancers.Fields {
+			return balancers.Fields{"identifier": name}
+		})
+		return balancers.Configure(s, r, "Name the subnets in the Gateway's configuration:", setBy,
+			balancers.Fields{"loadBalancerSubnets": entries})
+	case problem.Replaces: // not a command to paste unread
+		return check.Do("Set spec.scheme to "+problem.RightValue+" in the LoadBalancerConfiguration of "+problem.Subject.String()+
+			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces)
+	}
+	_, setBy := r.Config.Scheme()
+	return balancers.Configure(s, r, "Set the scheme in the Gateway's configuration:", setBy, balancers.Fields{"scheme": problem.RightValue})
 }

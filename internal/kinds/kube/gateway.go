@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -31,6 +32,9 @@ type Gateway struct {
 	Config string `json:"Config"`
 	// Sets says whose ListenerSets may add to the listeners.
 	Sets Admission `json:"Sets"`
+	// BalancerAnnotations are those of a Service or an Ingress that say where a load balancer is and what it sends to.
+	// They come from its own annotations and from those under infrastructure, and configure nothing.
+	BalancerAnnotations map[string]string `json:"BalancerAnnotations"`
 
 	Addresses  []string  `json:"Addresses"`
 	Accepted   Condition `json:"Accepted"`
@@ -71,7 +75,8 @@ type gateway struct {
 		Class          string     `json:"gatewayClassName"`
 		Listeners      []listener `json:"listeners"`
 		Infrastructure struct {
-			Parameters objectRef `json:"parametersRef"`
+			Parameters  objectRef         `json:"parametersRef"`
+			Annotations map[string]string `json:"annotations"`
 		} `json:"infrastructure"`
 		AllowedListeners struct {
 			Namespaces admission `json:"namespaces"`
@@ -132,13 +137,14 @@ func (r objectRef) kindOr(usualKind, usualGroup string) string {
 
 func convertGateway(in *gateway, meta Meta) *Gateway {
 	g := &Gateway{
-		Meta:       meta,
-		Class:      in.Spec.Class,
-		Listeners:  xslices.Map(in.Spec.Listeners, convertListener),
-		Config:     in.Spec.Infrastructure.Parameters.keyFrom(meta.Namespace),
-		Sets:       convertAdmission(in.Spec.AllowedListeners.Namespaces, FromNone),
-		Accepted:   statusOf(in.Status.Conditions, "Accepted", meta),
-		Programmed: statusOf(in.Status.Conditions, "Programmed", meta),
+		Meta:                meta,
+		Class:               in.Spec.Class,
+		Listeners:           xslices.Map(in.Spec.Listeners, convertListener),
+		Config:              in.Spec.Infrastructure.Parameters.keyFrom(meta.Namespace),
+		Sets:                convertAdmission(in.Spec.AllowedListeners.Namespaces, FromNone),
+		BalancerAnnotations: lbannotation.KeepPlacing(in.Spec.Infrastructure.Annotations, in.Annotations),
+		Accepted:            statusOf(in.Status.Conditions, "Accepted", meta),
+		Programmed:          statusOf(in.Status.Conditions, "Programmed", meta),
 	}
 	if !meta.Proposed {
 		for _, address := range in.Status.Addresses {

@@ -127,3 +127,6 @@ func convertTargetSettings(in targetSettings) TargetSettings {
 
 // Subject returns the configuration as findings name it.
 func (c *TargetConfig) Subject() subject.Ref { return TargetConfigs.Ref(c.Key()) }
+
+// HasTargetType reports whether the settings choose one.
+func (t TargetSettings) HasTargetType() bool { return t.TargetType != "" }

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
@@ -111,7 +112,7 @@ func (w *wish) judgeType() fact.Fact[bool] {
 func (w *wish) judgeTargetType() fact.Fact[bool] {
 	w.RightValue = w.plain()
 	for _, b := range w.request.Backends {
-		if b.Subject != w.Subject {
+		if !w.isFor(b) {
 			continue
 		}
 		switch got := b.TargetType; {
@@ -125,10 +126,20 @@ func (w *wish) judgeTargetType() fact.Fact[bool] {
 		// A Service's own annotation may override an Ingress's, which is no mistake.
 		case w.Flaw == none && w.Value == w.plain():
 		case got.IsKnown() && w.says("ip", "instance") && !got.Is(inet.TargetType(w.plain())):
+			w.Backend = b
 			return w.unmet(Misread, "resulting target type", string(got.Or("")), got.From())
 		}
 	}
 	return w.met()
+}
+
+// isFor reports whether the wish covers a backend. A Gateway's covers those whose configuration makes no choice of its own.
+func (w *wish) isFor(b *lbowner.Backend) bool {
+	if b.Route == nil {
+		return b.Subject == w.Subject
+	}
+	_, isSet := b.Settings.Setter(kube.TargetSettings.HasTargetType)
+	return !isSet
 }
 
 func (w *wish) judgeSubnets() fact.Fact[bool] {

@@ -49,6 +49,8 @@ type Problem struct {
 	RightKey, RightValue string
 	// RightPlace, if not "", takes their place: it says where the value belongs, other than in an annotation of its own.
 	RightPlace string
+	// Backend is the first that gets another target type than was asked for, or nil.
+	Backend *lbowner.Backend
 }
 
 // Review returns the problems of a request's objects. The gap is set if there may be more.
@@ -58,7 +60,7 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 		words = lbannotation.Services
 	}
 	for i, object := range r.Objects() {
-		for _, w := range wishesOf(r, object, words) {
+		for _, w := range append(wishesOf(r, object, words), wishesOfGateway(r)...) {
 			w.s = s
 			w.request = r
 			w.Subject = r.Subjects[i]
@@ -100,6 +102,23 @@ func wishesOf(r *lbowner.Request, object *kube.Meta, words *lbannotation.Vocabul
 			}
 			wishes = append(wishes, w)
 		}
+	}
+	return wishes
+}
+
+// wishesOfGateway returns those that came along from an Ingress or a Service. The controller reads none on a Gateway.
+func wishesOfGateway(r *lbowner.Request) (wishes []*wish) {
+	if r.Gateway == nil {
+		return nil
+	}
+	for key, value := range xslices.InKeyOrder(r.Gateway.BalancerAnnotations) {
+		words := lbannotation.Ingresses
+		if strings.HasPrefix(key, lbannotation.ServicePrefix) {
+			words = lbannotation.Services
+		}
+		name, _ := words.Meaning(key)
+		problem := Problem{Object: &r.Gateway.Meta, Flaw: Unread, Key: key, Value: value, Name: name}
+		wishes = append(wishes, &wish{Problem: problem, words: words})
 	}
 	return wishes
 }

@@ -3,7 +3,6 @@ package backends
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -155,22 +154,23 @@ func (l Link) findPort(s *snapshot.Snapshot, end *End) {
 	case gap != nil:
 		end.Gap = gap
 	case isTarget && !l.IsExact:
-		end.Port, end.Gap = target, l.controllerGap(s)
+		end.Port, end.Gap = target, controllerGaps(s)[l.By]
 	default:
 		end.Break = NoPort
 		end.Evidence.Show("ports of Service "+l.Service, prose.Commas(xslices.Map(service.Ports, describePort)), service.From)
 	}
 }
 
-// controllerGap is set if the link's Ingress may be one that the AWS Load Balancer Controller serves.
-func (l Link) controllerGap(s *snapshot.Snapshot) *fact.Gap {
+// controllerGaps has a gap for each Ingress that may be one that the AWS Load Balancer Controller serves.
+var controllerGaps = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref]*fact.Gap {
+	gaps := map[subject.Ref]*fact.Gap{}
 	for _, group := range lbowner.IngressGroups(s) {
-		if group.Gap != nil && slices.Contains(subject.Of(group.Members), l.By) {
-			return group.Gap
+		for _, member := range subject.Of(group.Members) {
+			gaps[member] = fact.FirstGap(gaps[member], group.Gap)
 		}
 	}
-	return nil
-}
+	return gaps
+})
 
 func describePort(p kube.ServicePort) string {
 	return strings.TrimSpace(fmt.Sprintf("%s %d (to the pods' port %s)", p.Name, p.Port, p.Target.String()))

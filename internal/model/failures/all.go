@@ -144,7 +144,10 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 		kube.Pods.Unlisted(s), kube.Nodes.Unlisted(s), kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), claimsGap(s),
 		karpenter.Unlisted(s), acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s)))
 	if gateways.MayBeInUse(s) {
-		gaps = append(append(gaps, kube.Gateways.Unlisted(s)), gateways.UnlistedAnyRoutes(s)...)
+		gaps = append(gaps, kube.Gateways.Unlisted(s))
+	}
+	if len(kube.Gateways.Seen(s)) > 0 { // without one, no controller reports on a route
+		gaps = append(gaps, gateways.UnlistedAnyRoutes(s)...)
 	}
 	if len(kube.NodePools.Seen(s)) > 0 {
 		gaps = append(gaps, kube.NodeClaims.Unlisted(s))

@@ -56,6 +56,9 @@ func OfRoute(s *snapshot.Snapshot, route *kube.Route) Found {
 		if route.Deleting || !condition.IsFalse() || (isAccepted && report.Accepted.IsFalse()) {
 			continue
 		}
+		if report.Parent.Kind == kube.GatewayKind && kube.Gateways.Get(s, report.Parent.Key).IsAbsent() {
+			continue // the report has outlived its Gateway, which gateway-unserved names
+		}
 		return one(&Failure{
 			Report: ReportOnCondition(route.Subject(), condition, route.From), Sort: Route, Hop: hop.Listener,
 			Suspects: []hop.Scope{

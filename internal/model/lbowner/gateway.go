@@ -155,7 +155,7 @@ func (r *Request) routeBackend(s *snapshot.Snapshot, route *kube.Route, ref kube
 		uncertain = fact.FirstGap(uncertain, port.Gap)
 	}
 	b.NodeSelector = ptr.Deref(b.Settings.NodeSelector, "")
-	layer, isSet := b.Settings.Setter(func(t kube.TargetSettings) bool { return t.TargetType != "" })
+	layer, isSet := b.Settings.Setter(kube.TargetSettings.HasTargetType)
 	switch gap := fact.FirstGap(r.Gap, uncertain, b.Settings.Gap, b.Service.Gap()); {
 	case gap != nil:
 		b.TargetType = fact.Unknown[inet.TargetType](gap)

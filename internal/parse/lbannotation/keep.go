@@ -43,6 +43,27 @@ func Keep(key, value string) (string, bool) {
 	return value, ok
 }
 
+// placingKeys say where a load balancer is, and what it sends to.
+var placingKeys = []string{
+	IngressPrefix + "scheme", IngressPrefix + "subnets", IngressPrefix + "target-type",
+	ServicePrefix + "scheme", ServicePrefix + "internal", ServicePrefix + "subnets", ServicePrefix + "nlb-target-type",
+}
+
+// KeepPlacing returns the annotations that ask for a scheme, subnets or a target type. Of two with one key, the later counts.
+func KeepPlacing(written ...map[string]string) (kept map[string]string) {
+	for _, annotations := range written {
+		for _, key := range placingKeys {
+			if value, isSet := annotations[key]; isSet {
+				if kept == nil {
+					kept = map[string]string{}
+				}
+				kept[key] = value
+			}
+		}
+	}
+	return kept
+}
+
 func nothingOf(value string) string {
 	if value == "" {
 		return ""

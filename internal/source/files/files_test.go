@@ -182,6 +182,19 @@ func TestWhichNamespacesAListCovers(t *testing.T) {
 	}
 }
 
+func TestAGatewayInAnUnknownVersionIsNotMissing(t *testing.T) {
+	reads, s := readAll(t, map[string]string{
+		"gateways.json": `{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayList", "items": []}`,
+		"new.yaml":      "{apiVersion: gateway.networking.k8s.io/v9, kind: Gateway, metadata: {namespace: shop, name: edge}}",
+	})
+	if gap := kube.Gateways.Get(s, "shop/edge").Gap(); gap == nil || !strings.Contains(gap.Needs, "/v9") {
+		t.Errorf("its gap is %+v", gap)
+	}
+	if !slices.ContainsFunc(reads, func(r *snapshot.Read) bool { return strings.Contains(r.Remark, "did not read Gateway") }) {
+		t.Error("no read says that it was passed over")
+	}
+}
+
 func TestAWSReplies(t *testing.T) {
 	for name, test := range map[string]struct {
 		content  string

@@ -48,6 +48,8 @@ func readFrom(t *testing.T, lists map[string]http.HandlerFunc, kinds ...snapshot
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch list := lists[r.URL.Path]; {
+		case list != nil && r.Method == http.MethodGet:
+			list(w, r)
 		case r.URL.Path == "/version":
 			_, _ = fmt.Fprint(w, `{"gitVersion": "v1.34.3"}`)
 		case r.URL.Path == "/apis":
@@ -55,10 +57,8 @@ func readFrom(t *testing.T, lists map[string]http.HandlerFunc, kinds ...snapshot
 				w,
 				`{"groups": [{"versions": [{"groupVersion": "apps/v1"}]}, {"versions": [{"groupVersion": "extensions/v1beta1"}]}]}`,
 			)
-		case list == nil || r.Method != http.MethodGet:
-			t.Errorf("unexpected request: %s %s", r.Method, r.URL)
 		default:
-			list(w, r)
+			t.Errorf("unexpected request: %s %s", r.Method, r.URL)
 		}
 	}))
 	defer server.Close()
@@ -154,6 +154,23 @@ func TestOnlyWhatIsServedIsAskedFor(t *testing.T) {
 	}
 	if !kube.Bindings.In(s, "shop").IsKnown() || kube.EndpointSlices.In(s, "shop").IsKnown() {
 		t.Error("an unserved custom resource is an empty list, and unserved EndpointSlices are not")
+	}
+}
+
+func TestAKindInAnUnknownVersionIsNotAnEmptyList(t *testing.T) {
+	const api = kube.GatewayGroup + "/v9"
+	reply := func(body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) }
+	}
+	_, s := readFrom(t, map[string]http.HandlerFunc{
+		"/apis":        reply(`{"groups": [{"versions": [{"groupVersion": "` + api + `"}]}]}`),
+		"/apis/" + api: reply(`{"resources": [{"name": "gateways"}]}`),
+	}, kube.Gateways, kube.HTTPRoutes)
+	if gap := kube.Gateways.Unlisted(s); gap == nil || !strings.Contains(gap.Needs, api) {
+		t.Errorf("the gap of the Gateways is %+v", gap)
+	}
+	if gap := kube.HTTPRoutes.Unlisted(s); gap != nil {
+		t.Errorf("no version has routes, and their gap is %+v", gap)
 	}
 }
 
