@@ -17,6 +17,7 @@ kubectl get certificates -A -o json > certificates.json
 kubectl get challenges -A -o json > challenges.json
 kubectl get ciliumclusterwidenetworkpolicies -o json > ciliumclusterwidenetworkpolicies.json
 kubectl get ciliumnetworkpolicies -A -o json > ciliumnetworkpolicies.json
+kubectl get clienttrafficpolicies -A -o json > clienttrafficpolicies.json
 kubectl get clusterissuers -o json > clusterissuers.json
 kubectl get clusternetworkpolicies -o json > clusternetworkpolicies.json
 kubectl get clusterrolebindings -o json > clusterrolebindings.json
@@ -28,12 +29,22 @@ kubectl get ec2nodeclasses -o json > ec2nodeclasses.json
 kubectl get eniconfigs -o json > eniconfigs.json
 kubectl get endpointslices -A -o json > endpointslices.json
 kubectl get endpoints -A -o json > endpoints.json
+kubectl get envoyfilters -A -o json > envoyfilters.json
+kubectl get envoypatchpolicies -A -o json > envoypatchpolicies.json
+kubectl get grpcroutes -A -o json > grpcroutes.json
+kubectl get gatewayclasses -o json > gatewayclasses.json
+kubectl get gateways.gateway.networking.k8s.io -A -o json > gateways.gateway.networking.k8s.io.json
 kubectl get globalnetworkpolicies -o json > globalnetworkpolicies.json
+kubectl get httproutes.gateway.networking.k8s.io -A -o json > httproutes.gateway.networking.k8s.io.json
 kubectl get ingressclassparams -o json > ingressclassparams.json
 kubectl get ingressclassparams.eks.amazonaws.com -o json > ingressclassparams.eks.amazonaws.com.json
 kubectl get ingressclasses -o json > ingressclasses.json
 kubectl get ingresses -A -o json > ingresses.json
 kubectl get issuers -A -o json > issuers.json
+kubectl get gateways.networking.istio.io -A -o json > gateways.networking.istio.io.json
+kubectl get listenerruleconfigurations -A -o json > listenerruleconfigurations.json
+kubectl get listenersets -A -o json > listenersets.json
+kubectl get loadbalancerconfigurations -A -o json > loadbalancerconfigurations.json
 kubectl get namespaces -o json > namespaces.json
 kubectl get networkpolicies -A -o json > networkpolicies.json
 kubectl get nodeclaims -o json > nodeclaims.json
@@ -42,12 +53,18 @@ kubectl get nodepools -o json > nodepools.json
 kubectl get nodes -o json > nodes.json
 kubectl get persistentvolumeclaims -A -o json > persistentvolumeclaims.json
 kubectl get persistentvolumes -o json > persistentvolumes.json
+kubectl get referencegrants -A -o json > referencegrants.json
 kubectl get securitygrouppolicies -A -o json > securitygrouppolicies.json
 kubectl get serviceaccounts -A -o json > serviceaccounts.json
 kubectl get services -A -o json > services.json
+kubectl get statefulsets -A -o json > statefulsets.json
 kubectl get storageclasses -o json > storageclasses.json
+kubectl get tcproutes -A -o json > tcproutes.json
+kubectl get tlsroutes -A -o json > tlsroutes.json
 kubectl get targetgroupbindings -A -o json > targetgroupbindings.json
 kubectl get targetgroupbindings.eks.amazonaws.com -A -o json > targetgroupbindings.eks.amazonaws.com.json
+kubectl get targetgroupconfigurations -A -o json > targetgroupconfigurations.json
+kubectl get udproutes -A -o json > udproutes.json
 kubectl get events -A -o json > events.json
 kubectl get mutatingwebhookconfigurations -o json > mutatingwebhookconfigurations.json
 kubectl get pods -A -o json > pods.json
@@ -55,6 +72,7 @@ kubectl get pods -A -o json > pods.json
 kubectl version -o json > version.json
 kubectl get validatingwebhookconfigurations -o json > validatingwebhookconfigurations.json
 
+aws acm list-certificates --includes=keyTypes=RSA_1024,RSA_2048,RSA_3072,RSA_4096,EC_prime256v1,EC_secp384r1,EC_secp521r1 --output json > acm-list-certificates.json; for id in $(aws acm list-certificates --includes=keyTypes=RSA_1024,RSA_2048,RSA_3072,RSA_4096,EC_prime256v1,EC_secp384r1,EC_secp521r1 --query 'CertificateSummaryList[].CertificateArn' --output text); do aws acm describe-certificate --certificate-arn "$id" --output json > acm-describe-certificate-"${id##*/}".json; done
 aws autoscaling describe-auto-scaling-groups --output json > autoscaling-describe-auto-scaling-groups.json
 aws ec2 get-ebs-encryption-by-default --output json > ec2-get-ebs-encryption-by-default.json
 aws efs describe-access-points --output json > efs-describe-access-points.json
@@ -69,6 +87,7 @@ for cluster in "$@"; do aws eks list-pod-identity-associations --cluster-name "$
 aws rds describe-db-clusters --output json > rds-describe-db-clusters.json
 aws rds describe-db-instances --output json > rds-describe-db-instances.json
 aws rds describe-db-proxies --output json > rds-describe-db-proxies.json
+aws sqs list-queues --page-size=1000 --output json > sqs-list-queues.json
 aws ec2 describe-vpc-endpoints --output json > ec2-describe-vpc-endpoints.json
 aws ec2 describe-vpc-peering-connections --output json > ec2-describe-vpc-peering-connections.json
 aws ec2 describe-vpcs --output json > ec2-describe-vpcs.json
@@ -91,6 +110,7 @@ aws ec2 describe-route-tables --output json > ec2-describe-route-tables.json
 for id in $(aws autoscaling describe-auto-scaling-groups --query 'AutoScalingGroups[].AutoScalingGroupName' --output text); do aws autoscaling describe-scaling-activities --max-items 20 --auto-scaling-group-name "$id" --output json > autoscaling-describe-scaling-activities-20-"${id##*/}".json; done
 aws ec2 describe-security-groups --output json > ec2-describe-security-groups.json
 aws ec2 describe-subnets --output json > ec2-describe-subnets.json
+for id in $(aws elbv2 describe-target-groups --query 'TargetGroups[].TargetGroupArn' --output text); do aws elbv2 describe-target-group-attributes --target-group-arn "$id" --output json > elbv2-describe-target-group-attributes-"${id##*/}".json; done
 aws elbv2 describe-target-groups --output json > elbv2-describe-target-groups.json
 for id in $(aws elbv2 describe-target-groups --query 'TargetGroups[].TargetGroupArn' --output text); do aws elbv2 describe-target-health --target-group-arn "$id" --output json > elbv2-describe-target-health-"${id##*/}".json; done
 aws ec2 describe-dhcp-options --output json > ec2-describe-dhcp-options.json
