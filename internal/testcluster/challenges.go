@@ -120,5 +120,9 @@ func ClasslessSolver() *Cluster {
 	made := c.AddHostIngress("cm-acme-http-solver-q8w5z", "/.well-known/acme-challenge/"+challengeName, "whitelist-source-range",
 		"0.0.0.0/0,::/0")
 	made.Labels = map[string]string{"acme.cert-manager.io/http01-solver": "true"}
+	for _, ingress := range c.Ingresses {
+		service := c.AddService(ingress.Name)
+		service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
+	}
 	return c
 }
