@@ -17,7 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// mostRoutes is how many of a Gateway's routes are followed to their pods. The findings on the others are still shown.
+// mostRoutes is how many of a Gateway's routes are shown hop by hop. One hop stands for the others.
 const mostRoutes = 10
 
 func gatewayHops(s *snapshot.Snapshot, gateway *kube.Gateway) []Hop {
@@ -25,23 +25,54 @@ func gatewayHops(s *snapshot.Snapshot, gateway *kube.Gateway) []Hop {
 	routes := xslices.Distinct(xslices.Map(attachments, func(a *gateways.Attachment) *kube.Route { return a.Route }))
 	hops := append(gatewayClassHops(s, gateway), listenersHop(s, gateway))
 	hops = append(hops, gatewayBalancerHops(s, gateway, func(*lbowner.Backend) bool { return true })...)
-	for _, route := range xslices.Head(routes, mostRoutes) {
-		own := xslices.Filter(gateways.AttachmentsOf(s, route), func(a *gateways.Attachment) bool { return a.Gateway == gateway })
-		link := attachmentHop(s, route, own)
-		link.Name = route.Subject().String()
-		// A route that another Gateway serves is no fault of this one.
-		link.IsPartial = slices.ContainsFunc(gateways.AttachmentsOf(s, route), isAttached)
-		hops = append(hops, link)
-		if slices.ContainsFunc(own, isAttached) {
-			hops = append(hops, routeBackendHops(s, route, true)...)
-		}
+
+	paths := map[*kube.Route][]Hop{}
+	for _, route := range routes {
+		paths[route] = hopsBehind(s, gateway, route)
 	}
-	if rest := routes[min(len(routes), mostRoutes):]; len(rest) > 0 {
-		link := Hop{Name: "further routes", IDs: hop.Listener | hop.Backend, Subjects: subject.Of(rest)}
-		link.show("not followed to their pods", prose.Some(subject.Strings(link.Subjects), mostFacts), rest[0].From)
-		hops = append(hops, link)
+	if len(routes) > mostRoutes {
+		isBroken := func(route *kube.Route) bool {
+			return slices.ContainsFunc(paths[route], func(h Hop) bool { return h.Fault != "" })
+		}
+		routes = append(xslices.Filter(routes, isBroken), xslices.Without(routes, isBroken)...)
+	}
+	for _, route := range xslices.Head(routes, mostRoutes) {
+		hops = append(hops, paths[route]...)
+	}
+	if len(routes) > mostRoutes {
+		hops = append(hops, furtherRoutesHop(routes[mostRoutes:], paths))
 	}
 	return hops
+}
+
+// hopsBehind follows one of a Gateway's routes from its listener to its pods.
+func hopsBehind(s *snapshot.Snapshot, gateway *kube.Gateway, route *kube.Route) []Hop {
+	all := gateways.AttachmentsOf(s, route)
+	own := xslices.Filter(all, func(a *gateways.Attachment) bool { return a.Gateway == gateway })
+	link := attachmentHop(s, route, own)
+	link.Name = route.Subject().String()
+	if !slices.ContainsFunc(own, isAttached) {
+		// A route that another Gateway serves is no fault of this one.
+		link.IsPartial = slices.ContainsFunc(all, isAttached)
+		return []Hop{link}
+	}
+	return append([]Hop{link}, routeBackendHops(s, route, true)...)
+}
+
+// furtherRoutesHop has the faults, gaps and findings of all the routes' hops.
+func furtherRoutesHop(routes []*kube.Route, paths map[*kube.Route][]Hop) Hop {
+	link := Hop{Name: "further routes", IDs: hop.Listener | hop.Backend, Subjects: subject.Of(routes)}
+	link.show("not shown", prose.Some(subject.Strings(link.Subjects), mostFacts), routes[0].From)
+	for _, route := range routes {
+		for _, h := range paths[route] {
+			link.addGap(h.Gap)
+			link.Also = append(link.Also, h.scopes()...)
+			if h.Fault != "" && !h.IsPartial && link.Fault == "" {
+				link.Fault, link.Suspects = "The path of "+route.Subject().String()+" breaks. "+h.Fault, h.Suspects
+			}
+		}
+	}
+	return link
 }
 
 // routeHops follows a route through the Gateways that take it to its own backends, and leaves other routes out.
@@ -51,7 +82,10 @@ func routeHops(s *snapshot.Snapshot, route *kube.Route) (hops []Hop) {
 	if len(shown) == 0 {
 		shown = attachments
 	}
-	parents := xslices.Remove(xslices.Distinct(xslices.Map(shown, func(a *gateways.Attachment) *kube.Gateway { return a.Gateway })), nil)
+	parents := xslices.Remove(
+		xslices.Distinct(xslices.Map(shown, func(a *gateways.Attachment) *kube.Gateway { return a.Gateway })),
+		nil,
+	)
 	for _, gateway := range parents {
 		hops = append(hops, gatewayClassHops(s, gateway)...)
 	}
@@ -66,7 +100,7 @@ func routeHops(s *snapshot.Snapshot, route *kube.Route) (hops []Hop) {
 	return append(hops, routeBackendHops(s, route, false)...)
 }
 
-func isAttached(a *gateways.Attachment) bool { return len(a.Listeners) > 0 }
+var isAttached = (*gateways.Attachment).IsAttached
 
 func gatewayClassHops(s *snapshot.Snapshot, gateway *kube.Gateway) []Hop {
 	serving := gateways.ServingOf(s, gateway)
@@ -124,6 +158,10 @@ func attachmentHop(s *snapshot.Snapshot, route *kube.Route, attachments []*gatew
 	}
 	if slices.ContainsFunc(attachments, isAttached) {
 		link.judged("that a listener takes the route")
+		if d := gateways.DisplacementOf(s, route); d != nil {
+			link.breakWith("An older route gets all the connections of its port.", d.Evidence())
+		}
+		link.addListenerFailures(s, attachments)
 		if found := failures.OfRoute(s, route); !slices.ContainsFunc(backends.OfRoute(route), isBrokenIn(s)) {
 			link.addFailures(found, "Its controller does not serve it in full.")
 		}
@@ -138,6 +176,20 @@ func attachmentHop(s *snapshot.Snapshot, route *kube.Route, attachments []*gatew
 		link.Fault = "No listener takes the route."
 	}
 	return link
+}
+
+// addListenerFailures breaks the hop if a listener that takes the route has failed, and only in part if another has not.
+func (h *Hop) addListenerFailures(s *snapshot.Snapshot, attachments []*gateways.Attachment) {
+	var failed failures.Found
+	listeners := 0
+	for _, a := range xslices.Filter(attachments, isAttached) {
+		failed.All = append(failed.All, failures.OfListeners(s, a.Gateway, a.Listeners).All...)
+		listeners += len(a.Listeners)
+	}
+	if len(failed.All) > 0 && h.Fault == "" {
+		h.addFailures(failed, "Its controller has not brought the listener up.")
+		h.IsPartial = len(failed.All) < listeners
+	}
 }
 
 func isBrokenIn(s *snapshot.Snapshot) func(backends.Link) bool {
@@ -156,7 +208,10 @@ func gatewayBalancerHops(s *snapshot.Snapshot, gateway *kube.Gateway, isWanted f
 	serving := gateways.ServingOf(s, gateway)
 	proxies := gateways.ProxyServices(s, gateway)
 	if len(proxies) == 0 && serving.Type == "" && serving.Obstacle == gateways.NoObstacle {
-		gap := fact.Need("the Service in front of the Gateway's proxy, which none is labelled or addressed as", "ask why of that Service")
+		gap := fact.Need(
+			"the Service in front of the Gateway's proxy, which none is labelled or addressed as",
+			"ask why of that Service",
+		)
 		return []Hop{{Name: "proxy", Gap: fact.FirstGap(kube.Services.Unlisted(s), gap)}}
 	}
 	for _, service := range proxies {
@@ -184,13 +239,16 @@ func routeBackendHops(s *snapshot.Snapshot, route *kube.Route, isOneOfMany bool)
 			if isOneOfMany || len(byService) > 1 {
 				link.Name += " of " + path.Base(key)
 			}
-			link.IsPartial = link.IsPartial || !slices.ContainsFunc(own, func(l backends.Link) bool { return !l.Ref.IsIdle })
+			link.IsPartial = link.IsPartial || !slices.ContainsFunc(own, func(l backends.Link) bool { return !l.Ref.IsIdle() })
 			hops = append(hops, link)
 		}
 	}
 	if other, has := xslices.Find(route.Backends, func(b kube.RouteBackend) bool { return b.Kind != kube.ServiceKind }); has {
-		hops = append(hops, Hop{Name: "backend", Gap: fact.Need("the path to the "+other.Kind+" "+other.Key+", which is not followed",
-			"read the route's status")})
+		hops = append(
+			hops,
+			Hop{Name: "backend", Gap: fact.Need("the path to the "+other.Kind+" "+other.Key+", which is not followed",
+				"read the route's status")},
+		)
 	}
 	return hops
 }

@@ -14,7 +14,11 @@ func TestPathsThroughAGateway(t *testing.T) {
 	shared := With(WithGateways(), ServedGateway, UnadmittedRoute)
 	proxied := With(WithGateways(), func(c *Cluster) {
 		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
-		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions("Accepted", "True", "Accepted")
+		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
+			"Accepted",
+			"True",
+			"Accepted",
+		)
 		gateway := c.Add("Gateway", "shop/edge", "{gatewayClassName: istio, listeners: [{name: http, port: 80, protocol: HTTP}]}")
 		gateway["status"] = Conditions("Accepted", "True", "Accepted")
 		c.Add("HTTPRoute", "shop/web", WebRoute)
@@ -32,6 +36,11 @@ func TestPathsThroughAGateway(t *testing.T) {
 		{shared, "httproute/shop/web", "targets", "httproute/docs/handbook", ""},
 		{shared, "https://shop.example.com/cart", "targets", "httproute/docs/handbook", ""},
 		{shared, "handbook.example.com", "controller", "targets", "listener"},
+		{With(proxied, func(c *Cluster) {
+			status := Conditions("Conflicted", "True", "ProtocolConflict")
+			status["name"] = "http"
+			c.Object("Gateway", "edge")["status"].(Object)["listeners"] = []Object{status}
+		}), "httproute/shop/web", "pods of the proxy", "proxy", "listener, targets"},
 		{proxied, "httproute/shop/web", "pods of the proxy", "proxy", "targets"},
 	} {
 		answer, err := ask(t, test.build(), test.subject)
@@ -63,5 +72,20 @@ func TestANewGatewayShowsItsTargetGroups(t *testing.T) {
 		if !strings.Contains(shown, want) {
 			t.Errorf("%q is not in %s", want, shown)
 		}
+	}
+}
+
+func TestAGatewayShowsItsBrokenRoutesFirst(t *testing.T) {
+	c := With(WithGateways(), ServedGateway)()
+	for i := range mostRoutes {
+		c.Add("HTTPRoute", fmt.Sprint("shop/page-", i), "parentRefs: [{name: edge}]")
+	}
+	c.Add("HTTPRoute", "shop/zoo", "{parentRefs: [{name: edge}], rules: [{backendRefs: [{name: gone, port: 80}]}]}")
+	answer, err := ask(t, c, "gateway/shop/edge")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if broken := Marked(answer.Paths, Broken); len(broken) != 1 || broken[0].Name != "backend of gone" {
+		t.Errorf("broken are %+v", broken)
 	}
 }

@@ -70,8 +70,11 @@ func judgeSettings(s *snapshot.Snapshot, in ties.Installation) check.Verdict {
 		told, gap := found.Unpack()
 		if release, ok := iac.ReleaseAt(s, in.Workload.From); ok && gap != nil && option.ChartValue != "" && gap.Kind == "" {
 			gap = &fact.Gap{
-				Needs: option.ChartValue + " of " + release.Address + ", which is sensitive or not known yet",
-				Get:   "check again after the apply", Tried: true,
+				Needs: "the " + string(
+					option.Tie,
+				) + " that " + release.Address + " gives its controller, which the plan does not spell out",
+				Get:   "set " + option.ChartValue + " to a plain value, or check again after the apply",
+				Tried: true,
 			}
 		}
 		switch {
@@ -174,6 +177,13 @@ func compareQueue(s *snapshot.Snapshot, value string) fact.Fact[*mismatch] {
 		return fact.Of(&mismatch{flaw: "is an ARN or a URL, where only a name will do", right: value[i+1:]})
 	}
 	queue := aws.Queues.Get(s, value)
+	// Queues are known by name, so this one may hide a namesake in the cluster's region.
+	if found, ok := queue.Get(); ok && found.Region != "" && found.Region != ties.Region(s).Or(found.Region) {
+		return fact.Unknown[*mismatch](
+			fact.Need("whether the cluster's region has a queue "+value+", since the one that was read is in "+found.Region,
+				"make the queue in the cluster's region, where Karpenter looks"),
+		)
+	}
 	if !queue.IsAbsent() {
 		return fact.Map(queue, func(*aws.Queue) *mismatch { return nil })
 	}

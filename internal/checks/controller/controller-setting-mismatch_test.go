@@ -219,6 +219,10 @@ var queueScenarios = []scenario{
 		Build: on(withQueue, Queues(), Plans(Creates("aws_sqs_queue.it", queueInState))),
 	},
 	{
+		Name: "a plan makes it in another region", Want: check.Undecided, Says: []string{"is in eu-west-1"},
+		Build: on(withQueue, Queues(), Plans(Creates("aws_sqs_queue.it", Object{"name": "events", "region": "eu-west-1"}))),
+	},
+	{
 		Name: "a plan makes a queue without a name", Want: check.Undecided,
 		Build: on(withQueue, Queues(), Plans(Creates("aws_sqs_queue.it", Object{"name": Ref{}, "name_prefix": "ev"}))),
 	},
@@ -276,6 +280,16 @@ var releaseScenarios = []scenario{
 			"karpenter",
 			"1.8.0",
 			"settings: {clusterName: prod}\ncontroller: {env: [{name: AWS_REGION, value: eu-west-1}]}",
+		),
+	},
+	{
+		Name: "a new Karpenter's default region",
+		Want: check.Failed,
+		Says: []string{"AWS_DEFAULT_REGION"},
+		Build: installs(
+			"karpenter",
+			"1.8.0",
+			"settings: {clusterName: prod}\ncontroller: {env: [{name: AWS_DEFAULT_REGION, value: eu-west-1}]}",
 		),
 	},
 	{

@@ -112,6 +112,8 @@ func summaryOf(f *failures.Failure) string {
 		return "No target of " + f.Awaited + " is healthy, although its pods are ready."
 	case failures.Gateway:
 		return "Their controller has not brought these Gateways up."
+	case failures.Listener:
+		return "The routes on the listener " + f.Awaited + " get no requests: its controller has not brought it up."
 	case failures.Route:
 		return "Their controller refuses these routes, or some of their references."
 	case failures.Certificate:

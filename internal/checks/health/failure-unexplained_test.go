@@ -174,11 +174,42 @@ func busy(c *Stateful) {
 	crashes(proxyOnB)(c)
 }
 
+// listenerFails adds a Gateway of Istio with a route on its listener https, and has one of its listeners fail.
+func listenerFails(name string) change {
+	return func(c *Stateful) {
+		InstallGatewayAPI(c.Cluster)
+		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
+		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
+			"Accepted",
+			"True",
+			"Accepted",
+		)
+		c.Add("HTTPRoute", "shop/away", "parentRefs: [{name: edge, sectionName: https}]")
+		status := Conditions("Accepted", "True", "Accepted")
+		status["listeners"] = []Object{{"name": name, "conditions": []Object{
+			StatusCondition(
+				"Programmed",
+				"False",
+				"Invalid",
+				"",
+			),
+			StatusCondition("ResolvedRefs", "False", "InvalidCertificateRef", ""),
+		}}}
+		c.Add("Gateway", "shop/edge", `{gatewayClassName: istio,
+  listeners: [{name: https, port: 443, protocol: HTTPS}, {name: spare, port: 8443, protocol: HTTPS}]}`)["status"] = status
+	}
+}
+
 func init() { scenarios[failureUnexplained] = failureScenarios }
 
 var failureScenarios = []scenario{
 	{Name: "nothing fails", Build: Healthy(), Want: check.Passed},
 	{Name: "a busy cluster", Build: Healthy(busy), Want: check.Passed},
+	{
+		Name: "a listener without its certificate", Build: Healthy(listenerFails("https")),
+		Want: check.Failed, Says: []string{"listener https", "InvalidCertificateRef"},
+	},
+	{Name: "such a listener that no route uses", Build: Healthy(listenerFails("spare")), Want: check.Passed},
 
 	{
 		Name: "an image that does not exist", Build: Healthy(lacksImage),

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/backends"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -20,11 +21,13 @@ func brokenLink(s *snapshot.Snapshot, link backends.Link, end backends.End) chec
 		what = link.Action + " of " + link.By.String()
 	}
 	fault := check.Fault{
-		Examples: fact.EvidenceList{fact.Shows(what, link.Service+":"+link.Port.String(), link.Object.From).About(kube.Services.Ref(link.Service))},
+		Examples: fact.EvidenceList{
+			fact.Shows(what, link.Service+":"+link.Port.String(), link.Object.From).About(kube.Services.Ref(link.Service)),
+		},
 		Evidence: end.Evidence,
 	}
 	lead := "Requests fail: "
-	if link.Ref.IsIdle {
+	if link.Ref.IsIdle() {
 		lead, fault.Severity = "Requests will fail once the backend's weight is above 0: ", check.Warning
 	}
 	switch end.Break {
@@ -42,9 +45,25 @@ func brokenLink(s *snapshot.Snapshot, link backends.Link, end backends.End) chec
 		fault.Cause = "port " + link.Service + " " + link.Port.String()
 		fault.Summary = lead + "they are sent to port " + link.Port.String() + " of the Service " + link.Service + ", which has none such."
 		fault.Why = "A backend names one of the Service's own ports, and not the port of its pods."
+		if link.Route != nil && link.Ref.Port == 0 {
+			fault.Summary = lead + "they are sent to the Service " + link.Service + " without a port."
+			fault.Examples[0].Value = link.Service
+		}
 		fault.Remedy = choosePort(s, link, end.Service)
 	}
 	return fault
+}
+
+func foreignBackend(route *kube.Route, ref kube.RouteBackend) check.Fault {
+	return check.Fault{
+		Cause:   "kind " + ref.Kind,
+		Summary: "Requests fail: they are sent to a backend of the kind " + ref.Kind + ", which their controller does not know.",
+		Examples: fact.EvidenceList{
+			fact.Shows("kind of the backend "+ref.Key+" of "+route.Subject().String(), ref.Kind, route.From),
+		},
+		Why:    "The AWS Load Balancer Controller takes only " + prose.List(gateways.BackendKinds) + ", spelt just so.",
+		Remedy: check.Do("Correct the backend's kind, or leave it out for a Service."),
+	}
 }
 
 // chooseService gives no command, since requests that reach the wrong Service do more harm than those that fail.
@@ -56,7 +75,7 @@ func chooseService(s *snapshot.Snapshot, link backends.Link) check.Remedy {
 	if near, ok := prose.Nearest(name, names, mostTypos); ok {
 		text += " The nearest there is " + near + "."
 	} else if len(names) > 0 {
-		text += " There are " + prose.Some(names, mostNamed) + "."
+		text += " That namespace has " + prose.Some(names, mostNamed) + "."
 	}
 	if others := namespacesOfService(s, name); len(others) > 0 {
 		text += " A Service of that name is in " + prose.Some(xslices.Map(others, (*kube.Service).Scope), mostNamed) + "."
@@ -84,6 +103,9 @@ func choosePort(s *snapshot.Snapshot, link backends.Link, service *kube.Service)
 	meant, isFound := xslices.Find(service.Ports, func(p kube.ServicePort) bool { return p.Target == link.Port })
 	if !isFound && len(service.Ports) == 1 {
 		meant, isFound = service.Ports[0], true
+	}
+	if service.Type == "ExternalName" {
+		return check.Do("Name a Service that has endpoints. A load balancer cannot send to an ExternalName.")
 	}
 	if !isFound {
 		return check.Do("Name one of the Service's ports, or add the port to the Service.")

@@ -87,28 +87,44 @@ func judgeRouteBackends(s *snapshot.Snapshot, route *kube.Route) check.Verdict {
 	return check.All(
 		check.OK().Unless(route.MalformedGap(route.Subject())),
 		judgeLinks(s, backends.OfRoute(route)),
+		check.ForEach(gateways.ForeignBackends(s, route), func(ref kube.RouteBackend) check.Verdict {
+			return check.Fail(foreignBackend(route, ref))
+		}),
 		check.ForEach(route.RuleConfigs, func(key string) check.Verdict { return judgeRuleConfig(s, route, key) }),
 	)
 }
 
 func judgeRuleConfig(s *snapshot.Snapshot, route *kube.Route, key string) check.Verdict {
 	found := kube.RuleConfigs.Get(s, key)
-	if !found.IsAbsent() {
+	fault := check.Fault{
+		Cause:    "rule configuration " + key,
+		Summary:  "Requests get an error: a rule names the ListenerRuleConfiguration " + key,
+		Examples: fact.EvidenceList{fact.Shows("filter of "+route.Subject().String(), key, route.From)},
+		Why:      "The controller drops the backends of such a rule, since the configuration may have asked for a sign-in.",
+	}
+	switch config, exists := found.Get(); {
+	case found.IsAbsent():
+		fault.Summary += ", which does not exist."
+		fault.Evidence.Add(fact.ShowsAbsence("ListenerRuleConfiguration "+key, "does not exist", found.From()))
+		fault.Remedy = check.Do(
+			"Apply the ListenerRuleConfiguration in the route's namespace, or correct the filter's extensionRef.",
+		)
+	case exists && config.Refusal != "":
+		fault.Summary += ", which the controller has refused."
+		fault.Evidence.Add(fact.Quotes(kube.RuleConfigs.Ref(key), config.Refusal, config.From))
+		fault.Remedy = check.Do("Mend what its status names. That is usually the Secret of a sign-in.")
+	default:
 		return check.OK().Unless(found.Gap())
 	}
-	return check.Fail(check.Fault{
-		Cause:    "rule configuration " + key,
-		Summary:  "Requests get an error: a rule names the ListenerRuleConfiguration " + key + ", which does not exist.",
-		Examples: fact.EvidenceList{fact.Shows("filter of "+route.Subject().String(), key, route.From)},
-		Evidence: fact.EvidenceList{fact.ShowsAbsence("ListenerRuleConfiguration "+key, "does not exist", found.From())},
-		Why:      "The controller drops the backends of such a rule, since the configuration may have asked for a sign-in.",
-		Remedy:   check.Do("Apply the ListenerRuleConfiguration in the route's namespace, or correct the filter's extensionRef."),
-	})
+	return check.Fail(fault)
 }
 
 // bindings lists those that people have made. The controller's own follow from an object that is judged itself.
 func bindings(s *snapshot.Snapshot) check.Subjects[*kube.Binding] {
-	own := xslices.Without(kube.Bindings.Seen(s), func(b *kube.Binding) bool { return b.Deleting || lbowner.IsMadeByController(b) })
+	own := xslices.Without(
+		kube.Bindings.Seen(s),
+		func(b *kube.Binding) bool { return b.Deleting || lbowner.IsMadeByController(b) },
+	)
 	var unlisted *fact.Gap
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
 		unlisted = kube.Bindings.Unlisted(s)
@@ -136,7 +152,7 @@ func judgeLinks(s *snapshot.Snapshot, links []backends.Link) check.Verdict {
 		switch {
 		case end.Break != backends.Unbroken:
 			return check.Fail(brokenLink(s, link, end))
-		case end.Gap != nil || end.Port.Port == 0 || link.Ref.IsIdle:
+		case end.Gap != nil || end.Port.Port == 0 || link.Ref.IsIdle():
 			return check.OK().Unless(end.Gap)
 		}
 		return judgePods(s, end.Service, end.Port).About(link.By, end.Service.Subject())

@@ -19,6 +19,17 @@ func routeTo(backends string) string {
 	return "{parentRefs: [{name: edge}], rules: [{backendRefs: " + backends + "}]}"
 }
 
+func throughEnvoy(backends string) func(*Cluster) {
+	return adding("HTTPRoute", "shop/a", "{parentRefs: [{name: partners}], rules: [{backendRefs: "+backends+"}]}")
+}
+
+var signingIn = adding("HTTPRoute", "shop/a", `{parentRefs: [{name: edge}], rules: [{filters: [{type: ExtensionRef,
+  extensionRef: {group: gateway.k8s.aws, kind: ListenerRuleConfiguration, name: sign-in}}]}]}`)
+
+func externalName(c *Cluster) {
+	c.AddService("far").Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "far.example.com"}
+}
+
 func serviceNamed(c *Cluster, name string) *corev1.Service {
 	service, _ := xslices.Find(c.Services, func(s *corev1.Service) bool { return s.Name == name })
 	return service
@@ -75,36 +86,94 @@ var linkScenarios = []scenario{
 		Want:  check.Failed, Says: []string{"/spec/rules/0/backendRefs/0/port"},
 	},
 	{
-		Name:  "a backend of another kind",
-		Build: served(adding("HTTPRoute", "shop/a", routeTo("[{group: gateway.envoyproxy.io, kind: Backend, name: far}]"))),
+		Name:  "a backend of its vendor's own kind",
+		Build: served(envoy(envoyGateway), throughEnvoy("[{group: gateway.envoyproxy.io, kind: Backend, name: far}]")),
 		Want:  check.Passed,
 	},
 	{
-		Name: "a missing rule configuration",
-		Build: served(adding("HTTPRoute", "shop/a", `{parentRefs: [{name: edge}], rules: [{filters: [{type: ExtensionRef,
-  extensionRef: {group: gateway.k8s.aws, kind: ListenerRuleConfiguration, name: sign-in}}]}]}`)),
-		Want: check.Failed, Says: []string{"shop/sign-in"},
+		Name:  "a kind that the load balancer controller does not know",
+		Build: served(adding("HTTPRoute", "shop/a", routeTo("[{kind: service, name: web, port: 80}]"))),
+		Want:  check.Failed, Says: []string{"of the kind service"},
 	},
+	{
+		Name:  "a target group by its name",
+		Build: served(adding("HTTPRoute", "shop/a", routeTo("[{kind: TargetGroupName, name: far}]"))),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "an ExternalName behind a load balancer",
+		Build: served(externalName, adding("HTTPRoute", "shop/a", routeTo("[{name: far, port: 443}]"))),
+		Want:  check.Failed, Says: []string{"cannot send to an ExternalName"},
+	},
+	{
+		Name:  "an ExternalName behind a proxy",
+		Build: served(externalName, envoy(envoyGateway), throughEnvoy("[{name: far, port: 443}]")),
+		Want:  check.Passed,
+	},
+	{
+		Name: "a refused rule configuration",
+		Build: served(signingIn, func(c *Cluster) {
+			c.Add("ListenerRuleConfiguration", "shop/sign-in", "")["status"] = Object{
+				"accepted": false,
+				"message":  "secret oidc not found",
+			}
+		}),
+		Want: check.Failed, Says: []string{"secret oidc not found"},
+	},
+	{
+		Name:  "a rule configuration that exists",
+		Build: served(signingIn, adding("ListenerRuleConfiguration", "shop/sign-in", "")),
+		Want:  check.Passed,
+	},
+	{Name: "a missing rule configuration", Build: served(signingIn), Want: check.Failed, Says: []string{"shop/sign-in"}},
 	{Name: "no grant", Build: served(inOtherNamespace), Want: check.Failed, Says: []string{"kubectl -n docs create -f -"}},
 	{Name: "a grant for another kind", Build: served(inOtherNamespace, granting("GRPCRoute", "")), Want: check.Failed},
-	{Name: "a grant for another Service", Build: served(inOtherNamespace, granting("HTTPRoute", ", name: wiki")), Want: check.Failed},
+	{
+		Name:  "a grant for another Service",
+		Build: served(inOtherNamespace, granting("HTTPRoute", ", name: wiki")),
+		Want:  check.Failed,
+	},
 	{Name: "a grant for all Services", Build: served(inOtherNamespace, granting("HTTPRoute", "")), Want: check.Passed},
 	{Name: "grants were not saved", Build: served(inOtherNamespace, Without(ListFile("ReferenceGrant"))), Want: check.Undecided},
-	{Name: "an Ingress to a missing Service", Build: served(ingressTo("search", port80)), Want: check.Failed, Says: []string{"shop/search"}},
+	{
+		Name:  "an Ingress to a missing Service",
+		Build: served(ingressTo("search", port80)),
+		Want:  check.Failed,
+		Says:  []string{"shop/search"},
+	},
 	{Name: "a placeholder for its name", Build: served(ingressTo("${APP}", port80)), Want: check.Undecided},
-	{Name: "a redirect", Build: served(ingressTo("away", byAnnotation, "actions.away", `{"type":"redirect"}`)), Want: check.Passed},
-	{Name: "an action that forwards", Build: served(ingressTo("split", byAnnotation, "actions.split", forwardingTo("web"))), Want: check.Passed},
+	{
+		Name:  "a redirect",
+		Build: served(ingressTo("away", byAnnotation, "actions.away", `{"type":"redirect"}`)),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "an action that forwards",
+		Build: served(ingressTo("split", byAnnotation, "actions.split", forwardingTo("web"))),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "an action that forwards to a missing Service",
 		Build: served(ingressTo("split", byAnnotation, "actions.split", forwardingTo("green"))),
 		Want:  check.Failed, Says: []string{"actions.split", "shop/green"},
 	},
-	{Name: "a missing action", Build: served(ingressTo("split", byAnnotation)), Want: check.Failed, Says: []string{"does not define"}},
+	{
+		Name:  "a missing action",
+		Build: served(ingressTo("split", byAnnotation)),
+		Want:  check.Failed,
+		Says:  []string{"does not define"},
+	},
 	{
 		Name: "a binding to a missing Service",
 		Build: served(File("binding.yaml", `{apiVersion: eks.amazonaws.com/v1, kind: TargetGroupBinding,
   metadata: {name: reviews, namespace: shop}, spec: {targetType: ip, serviceRef: {name: reviews, port: 80}}}`)),
 		Want: check.Failed, Says: []string{"targetgroupbinding/shop/reviews"},
+	},
+	{
+		Name: "a binding of Auto Mode without its target type",
+		Build: served(File("binding.yaml", `{apiVersion: eks.amazonaws.com/v1, kind: TargetGroupBinding,
+  metadata: {name: web, namespace: shop}, spec: {serviceRef: {name: web, port: 80}}}`)),
+		Want: check.Undecided, Says: []string{"/spec/targetType"},
 	},
 	{Name: "no Services", Build: served(Without("k8s/services.json")), Want: check.Undecided},
 }
@@ -133,7 +202,11 @@ var podScenarios = []scenario{
 		Build: served(idleSet(servesHTTP), selecting("app=stoer", "http")),
 		Want:  check.Failed, Says: []string{"app=stoer", "If statefulset/shop/store is meant"},
 	},
-	{Name: "a StatefulSet that is scaled to zero", Build: served(idleSet(servesHTTP), selecting("app=store", "http")), Want: check.Passed},
+	{
+		Name:  "a StatefulSet that is scaled to zero",
+		Build: served(idleSet(servesHTTP), selecting("app=store", "http")),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "a label that pods get later",
 		Build: served(idleSet(servesHTTP), selecting("app=store,statefulset.kubernetes.io/pod-name=store-0", "http")),
@@ -144,9 +217,21 @@ var podScenarios = []scenario{
 		Build: served(selecting("app=store", "http"), Without(ListFile("StatefulSet"))),
 		Want:  check.Undecided, Says: []string{"statefulsets"},
 	},
-	{Name: "a new Service whose pods an operator may make", Build: served(selecting("app=prometheus", "http"), asNew), Want: check.Undecided},
-	{Name: "a new Service with a misspelt selector", Build: served(idleSet(servesHTTP), selecting("app=stoer", "http"), asNew), Want: check.Failed},
-	{Name: "an Argo Rollout's Service", Build: served(selecting("app=a,rollouts-pod-template-hash=5d9f", "http")), Want: check.Undecided},
+	{
+		Name:  "a new Service whose pods an operator may make",
+		Build: served(selecting("app=prometheus", "http"), asNew),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "a new Service with a misspelt selector",
+		Build: served(idleSet(servesHTTP), selecting("app=stoer", "http"), asNew),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "an Argo Rollout's Service",
+		Build: served(selecting("app=a,rollouts-pod-template-hash=5d9f", "http")),
+		Want:  check.Undecided,
+	},
 	{
 		Name:  "a port name that the pods lack",
 		Build: served(selecting("app=web", "grpc")),
@@ -155,11 +240,20 @@ var podScenarios = []scenario{
 	{Name: "a port number that nobody declares", Build: served(selecting("app=web", "9090")), Want: check.Passed},
 	{
 		Name: "a sidecar has the port",
-		Build: served(selecting("app=store", "proxy"),
-			idleSet("{containers: [{name: main}], initContainers: [{name: side, restartPolicy: Always, ports: [{name: proxy, containerPort: 4180}]}]}")),
+		Build: served(
+			selecting("app=store", "proxy"),
+			idleSet(
+				"{containers: [{name: main}], initContainers: [{name: side, restartPolicy: Always, ports: [{name: proxy, containerPort: 4180}]}]}",
+			),
+		),
 		Want: check.Passed,
 	},
-	{Name: "neither a selector nor endpoints", Build: served(selecting("", "80")), Want: check.Failed, Says: []string{"EndpointSlice"}},
+	{
+		Name:  "neither a selector nor endpoints",
+		Build: served(selecting("", "80")),
+		Want:  check.Failed,
+		Says:  []string{"EndpointSlice"},
+	},
 	{
 		Name: "a LoadBalancer Service that selects nothing",
 		Build: served(func(c *Cluster) {

@@ -77,13 +77,19 @@ func unserved(s *snapshot.Snapshot, gateway *kube.Gateway, serving gateways.Serv
 		fault.Remedy = chooseGatewayClass(s)
 	case gateways.NotInstalled:
 		fault.Why = "The controller that the class names is not there. A status stays as its controller last wrote it."
-		fault.Remedy = check.Do("Keep or install the controller " + serving.Class.Controller + ", or move the Gateways to another class.")
+		fault.Remedy = check.Do(
+			"Keep or install the controller " + serving.Class.Controller + ", or move the Gateways to another class.",
+		)
 	case gateways.TooOld:
 		fault.Why = "The " + c.Name + " serves Gateways from 2.13."
-		fault.Remedy = check.Do("Upgrade it to 3.2 or later, with the definitions of the Gateway API and of its own configuration.")
+		fault.Remedy = check.Do(
+			"Upgrade it to 3.2 or later, with the definitions of the Gateway API and of its own configuration.",
+		)
 	case gateways.GateOff:
 		fault.Why = "The " + c.Name + " serves this class only under the feature gate " + gate + ", which is off by default before 3.2."
-		fault.Remedy = check.Do("Add " + gate + "=true to its --feature-gates. In its chart that is controllerConfig.featureGates." + gate + ".")
+		fault.Remedy = check.Do(
+			"Add " + gate + "=true to its --feature-gates. In its chart that is controllerConfig.featureGates." + gate + ".",
+		)
 	case gateways.NotWatched:
 		fault.Cause += " " + gateway.Namespace
 		fault.Why = "The controller sees only the namespace that it is told to watch."
@@ -101,8 +107,14 @@ func unaccepted(s *snapshot.Snapshot, serving gateways.Serving) (why string, rem
 	c := serving.Controller
 	if c == nil {
 		return "No controller has answered the class. Its controllerName has to be exactly what a running controller looks for.",
-			check.Do("Install that controller, or make the class again with the right controllerName. The AWS Load Balancer Controller's are " +
-				gateways.ALBController + " and " + gateways.NLBController + ".")
+			check.Do(
+				"Install that controller, or make the class again with the right controllerName. The AWS Load Balancer Controller's are " +
+					gateways.ALBController + " and " + gateways.NLBController + ".",
+			)
+	}
+	if serving.Obstacle == gateways.NotAccepted {
+		return "The " + c.Name + " builds no Gateway until it has accepted its class.",
+			check.Do("Read its log for why it has not answered the class " + serving.Class.Name + ".")
 	}
 	why = "The " + c.Name + " turns its Gateway support off if a definition is missing as it starts, and does not look again."
 	text := "Install the definitions of the Gateway API and of gateway.k8s.aws that its version needs, and then restart it"
@@ -124,18 +136,25 @@ func chooseGatewayClass(s *snapshot.Snapshot) check.Remedy {
 
 // judgeAnswered is for another vendor's Gateway, which that controller accepts or refuses within moments.
 func judgeAnswered(s *snapshot.Snapshot, gateway *kube.Gateway, serving gateways.Serving) check.Verdict {
-	isAnswered := gateway.Accepted.IsTrue() || gateway.Accepted.IsFalse() || gateway.Programmed.IsTrue() || len(gateway.Addresses) > 0
+	isAnswered := gateway.Accepted.IsTrue() || gateway.Accepted.IsFalse() || gateway.Programmed.IsTrue() ||
+		len(gateway.Addresses) > 0
 	if isAnswered || gateway.Proposed || serving.Gap != nil {
 		return check.OK()
 	}
 	if isYoung := s.Clock.IsYoung(gateway.Created); !isYoung.Is(false) {
 		return check.OK().Unless(isYoung.Gap())
 	}
-	fault := gatewayFault(gateway, "unanswered "+gateway.Class, "the controller of their class "+gateway.Class+" has not taken them")
+	fault := gatewayFault(
+		gateway,
+		"unanswered "+gateway.Class,
+		"the controller of their class "+gateway.Class+" has not taken them",
+	)
 	fault.Examples.Show("its status", "no controller has answered", gateway.From)
 	fault.Evidence = serving.Steps
 	fault.Why = "The class is accepted, so the controller ran once. It may watch only other namespaces, or have stopped."
-	fault.Remedy = check.Do("Read the log of the controller " + serving.Class.Controller + ", and see which namespaces it watches.")
+	fault.Remedy = check.Do(
+		"Read the log of the controller " + serving.Class.Controller + ", and see which namespaces it watches.",
+	)
 	return check.Fail(fault)
 }
 
@@ -148,7 +167,9 @@ func judgeConfig(s *snapshot.Snapshot, gateway *kube.Gateway) check.Verdict {
 	fault := gatewayFault(gateway, "config "+dangling.To.String(), dangling.To.String()+" "+dangling.Problem)
 	fault.Examples, fault.Evidence = dangling.Evidence[:1], dangling.Evidence[1:]
 	fault.Why = "The controller builds nothing for a Gateway until it has every configuration that is named for it."
-	fault.Remedy = check.Do("Apply or mend " + dangling.To.String() + ", or correct the reference in " + dangling.By.String() + ".")
+	fault.Remedy = check.Do(
+		"Apply or mend " + dangling.To.String() + ", or correct the reference in " + dangling.By.String() + ".",
+	)
 	return check.Fail(fault)
 }
 

@@ -3,12 +3,14 @@ package ingress
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
 func init() {
-	scenarios[gatewayUnserved] = slices.Concat(gatewayScenarios, vendorScenarios, attachmentScenarios)
+	scenarios[gatewayUnserved] = slices.Concat(gatewayScenarios, vendorScenarios, attachmentScenarios, balancerRouteScenarios)
 }
 
 func served(changes ...func(*Cluster)) func() *Cluster {
@@ -94,6 +96,34 @@ var gatewayScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
+		Name: "a refused class beside an accepted one",
+		Build: served(
+			adding("GatewayClass", "inner", "controllerName: gateway.k8s.aws/alb"),
+			adding("Gateway", "shop/office", gatewayOf("inner", "")),
+			func(c *Cluster) {
+				c.Object("GatewayClass", "inner")["status"] = Conditions("Accepted", "False", "InvalidParameters")
+			},
+		),
+		Want: check.Failed,
+		Says: []string{"has refused the class"},
+	},
+	{
+		Name: "an unanswered class under a gate that is set",
+		Build: With(
+			WithGateways("--feature-gates=ALBGatewayAPI=true"),
+			unanswered("alb"),
+			adding("Gateway", "shop/edge", gatewayOf("alb", "")),
+		),
+		Want:    check.Failed,
+		Says:    []string{"until it has accepted its class"},
+		SaysNot: []string{"restart"},
+	},
+	{
+		Name:  "a malformed class",
+		Build: served(proposing("GatewayClass", "alb", "{controllerName: gateway.k8s.aws/alb, parametersRef: edge}")),
+		Want:  check.Undecided, Says: []string{"/spec/parametersRef"},
+	},
+	{
 		Name:  "its configuration is missing",
 		Build: served(proposing("Gateway", "shop/office", gatewayOf("alb", "infrastructure: {parametersRef: {name: office}}"))),
 		Want:  check.Failed, Says: []string{"loadbalancerconfiguration/shop/office does not exist"},
@@ -109,7 +139,12 @@ var gatewayScenarios = []scenario{
 		Build: served(proposing("Gateway", "shop/office", gatewayOf("nlb", ""))),
 		Want:  check.Failed, Says: []string{"only TCP, UDP and TLS, not HTTP"},
 	},
-	{Name: "no classes", Build: served(Without(ListFile("GatewayClass"))), Want: check.Undecided, Says: []string{"gatewayclasses"}},
+	{
+		Name:  "no classes",
+		Build: served(Without(ListFile("GatewayClass"))),
+		Want:  check.Undecided,
+		Says:  []string{"gatewayclasses"},
+	},
 	{Name: "no workloads", Build: served(Without("k8s/pods.json", "k8s/deployments.json")), Want: check.Undecided},
 	{
 		Name: "a version that is not known",
@@ -129,6 +164,10 @@ func envoy(image string) func(*Cluster) {
 	}
 }
 
+func ofKgateway(c *Cluster) {
+	c.Object("GatewayClass", "envoy")["spec"] = YAML("controllerName: kgateway.dev/kgateway")
+}
+
 const envoyGateway = "docker.io/envoyproxy/gateway:v1.5.4"
 
 var vendorScenarios = []scenario{
@@ -137,6 +176,32 @@ var vendorScenarios = []scenario{
 		Name:  "only that vendor's status and proxy are left",
 		Build: served(envoy("docker.io/envoyproxy/envoy:v1.35.0")),
 		Want:  check.Undecided, Says: []string{"outlives its controller"},
+	},
+	{
+		Name:  "an application's image has the controller's name in its own",
+		Build: served(envoy("example.com/not-envoy-gateway:v1")),
+		Want:  check.Undecided, Says: []string{"outlives its controller"},
+	},
+	{
+		Name:  "a vendor that is not listed",
+		Build: served(envoy("cr.kgateway.dev/kgateway-dev/kgateway:v2.1.0"), ofKgateway),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "only that one's proxy is left",
+		Build: served(envoy("cr.kgateway.dev/kgateway-dev/envoy-wrapper:v2.1.0"), ofKgateway),
+		Want:  check.Undecided, Says: []string{"outlives its controller"},
+	},
+	{
+		Name: "a change gives the controller another image",
+		Build: served(envoy(envoyGateway), func(c *Cluster) {
+			mirrored := c.LastDeployment().DeepCopy()
+			mirrored.UID, mirrored.ResourceVersion = "", ""
+			mirrored.APIVersion, mirrored.Kind = "apps/v1", "Deployment"
+			mirrored.Spec.Template.Spec.Containers[0].Image = "example.com/mirror/gateway:v1.6.0"
+			c.Manifests = append(c.Manifests, mirrored)
+		}),
+		Want: check.Undecided, Says: []string{"outlives its controller"},
 	},
 	{
 		Name:  "no vendor has accepted the class",
@@ -192,9 +257,11 @@ var attachmentScenarios = []scenario{
 		Want:  check.Failed, Says: []string{"Gateway docs/edge", "/spec/parentRefs/0/namespace"},
 	},
 	{
-		Name:  "the listener admits only its own namespace",
-		Build: served(docsRoute("[]")),
-		Want:  check.Failed, Says: []string{"only its own, shop", "/spec/listeners/0/allowedRoutes/namespaces"}, SaysNot: []string{"All"},
+		Name:    "the listener admits only its own namespace",
+		Build:   served(docsRoute("[]")),
+		Want:    check.Failed,
+		Says:    []string{"only its own, shop", "/spec/listeners/0/allowedRoutes/namespaces"},
+		SaysNot: []string{"All"},
 	},
 	{
 		Name: "the namespace lacks the label",
@@ -202,8 +269,54 @@ var attachmentScenarios = []scenario{
 			adding("HTTPRoute", "docs/wiki", "parentRefs: [{name: edge, namespace: shop, sectionName: shared}]")),
 		Want: check.Failed, Says: []string{"label --overwrite namespace docs shared=true"},
 	},
-	{Name: "one listener fits one host", Build: served(bySelector, docs, docsIsShared, docsRoute("[x.org, a.b.example.com]")), Want: check.Passed},
-	{Name: "the route's wildcard is the wider", Build: served(bySelector, docs, docsIsShared, docsRoute(`["*.com"]`)), Want: check.Passed},
+	{
+		Name:  "of two listeners, the one that is meant for other namespaces is opened",
+		Build: served(bySelector, docs, docsRoute("[wiki.example.com]")),
+		Want:  check.Failed, Says: []string{"label --overwrite namespace docs shared=true"}, SaysNot: []string{"patch"},
+	},
+	{
+		Name:  "one patch admits two namespaces",
+		Build: served(docsRoute("[]"), adding("HTTPRoute", "blog/posts", "parentRefs: [{name: edge, namespace: shop}]")),
+		Want:  check.Failed, Says: []string{"the namespaces blog and docs", `\"shop\",\"blog\",\"docs\"`},
+	},
+	{
+		Name:  "a manifest leaves a label that was added by hand",
+		Build: served(bySelector, docs, docsIsShared, docsRoute("[wiki.example.com]"), proposing("Namespace", "docs", "")),
+		Want:  check.Passed,
+	},
+	{
+		Name: "a manifest drops a label that the last one had",
+		Build: served(
+			bySelector,
+			docs,
+			docsIsShared,
+			docsRoute("[wiki.example.com]"),
+			proposing("Namespace", "docs", ""),
+			func(c *Cluster) {
+				MetaOf(c.Object("Namespace", "docs")).Annotations = map[string]string{
+					"kubectl.kubernetes.io/last-applied-configuration": `{"metadata":{"labels":{"shared":"true"}}}`,
+				}
+			},
+		),
+		Want: check.Failed,
+		Says: []string{"introduced"},
+	},
+	{
+		Name: "a chart drops a label",
+		Build: served(bySelector, docs, docsIsShared, docsRoute("[wiki.example.com]"), proposing("Namespace", "docs", ""),
+			func(c *Cluster) { MarkAsOfRelease(MetaOf(c.Object("Namespace", "docs")), "docs") }),
+		Want: check.Failed, Says: []string{"introduced"},
+	},
+	{
+		Name:  "one listener fits one host",
+		Build: served(bySelector, docs, docsIsShared, docsRoute("[x.org, a.b.example.com]")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "the route's wildcard is the wider",
+		Build: served(bySelector, docs, docsIsShared, docsRoute(`["*.com"]`)),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "a wildcard does not cover its own domain",
 		Build: served(bySelector, docs, docsIsShared, docsRoute("[example.com]")),
@@ -227,7 +340,7 @@ var attachmentScenarios = []scenario{
 	{
 		Name:  "gRPC on an ALB's HTTP listener",
 		Build: served(proposing("GRPCRoute", "shop/api", "parentRefs: [{name: edge}]")),
-		Want:  check.Failed, Says: []string{"takes a GRPCRoute"},
+		Want:  check.Failed, Says: []string{"takes GRPCRoutes"},
 	},
 	{
 		Name: "a TCP listener on an ALB",
@@ -236,7 +349,12 @@ var attachmentScenarios = []scenario{
 		Want: check.Failed, Says: []string{"passes over the listener db"},
 	},
 	{Name: "through a ListenerSet", Build: served(takesSets, throughSet), Want: check.Passed},
-	{Name: "the Gateway admits no ListenerSet", Build: served(throughSet), Want: check.Failed, Says: []string{"allowedListeners"}},
+	{
+		Name:  "the Gateway admits no ListenerSet",
+		Build: served(throughSet),
+		Want:  check.Failed,
+		Says:  []string{"allowedListeners"},
+	},
 	{Name: "no parent", Build: served(proposing("HTTPRoute", "shop/wiki", "hostnames: [a.example.com]")), Want: check.Failed},
 	{
 		Name:  "a Service as the parent",
@@ -244,13 +362,69 @@ var attachmentScenarios = []scenario{
 		Want:  check.Passed,
 	},
 	{
-		Name:  "a parent of a kind that is not read",
-		Build: served(proposing("HTTPRoute", "shop/wiki", "parentRefs: [{group: gateway.networking.x-k8s.io, kind: XListenerSet, name: a}]")),
-		Want:  check.Undecided, Says: []string{"XListenerSet"},
+		Name: "a parent of a kind that is not read",
+		Build: served(
+			proposing(
+				"HTTPRoute",
+				"shop/wiki",
+				"parentRefs: [{group: gateway.networking.x-k8s.io, kind: XListenerSet, name: a}]",
+			),
+		),
+		Want: check.Undecided,
+		Says: []string{"XListenerSet"},
 	},
 	{
 		Name:  "a placeholder for the section",
 		Build: served(proposing("HTTPRoute", "shop/wiki", `parentRefs: [{name: edge, sectionName: "${LISTENER}"}]`)),
 		Want:  check.Undecided,
+	},
+}
+
+// sharingAPort proposes two routes on one port of a network load balancer, of which the second sends to the port.
+func sharingAPort(port string) func(*Cluster) {
+	return func(c *Cluster) {
+		c.Manifest(
+			"Gateway",
+			"shop/tls",
+			"{gatewayClassName: nlb, listeners: [{name: tls, port: 443, protocol: TLS, tls: {mode: Passthrough}}]}",
+		)
+		c.Manifest(
+			"TargetGroupConfiguration",
+			"shop/web",
+			"{targetReference: {name: web}, defaultConfiguration: {targetType: ip}}",
+		)
+		serviceNamed(c, "web").Spec.Ports = append(serviceNamed(c, "web").Spec.Ports, corev1.ServicePort{Name: "tls", Port: 443})
+		c.Manifest(
+			"TLSRoute",
+			"shop/a",
+			"{parentRefs: [{name: tls}], hostnames: [a.example.com], rules: [{backendRefs: [{name: web, port: 80}]}]}",
+		)
+		c.Manifest("TLSRoute", "shop/b",
+			"{parentRefs: [{name: tls}], hostnames: [b.example.com], rules: [{backendRefs: [{name: web, port: "+port+"}]}]}")
+	}
+}
+
+func weighing(parent, weight string) func(*Cluster) {
+	return proposing(
+		"HTTPRoute",
+		"shop/split",
+		"{parentRefs: [{name: "+parent+"}], rules: [{backendRefs: [{name: web, port: 80, weight: "+weight+"}]}]}",
+	)
+}
+
+var balancerRouteScenarios = []scenario{
+	{
+		Name:  "two routes on a port of an NLB",
+		Build: served(sharingAPort("443")),
+		Want:  check.Failed,
+		Says:  []string{"backends of tlsroute/shop/a"},
+	},
+	{Name: "both send to one backend", Build: served(sharingAPort("80")), Want: check.Passed},
+	{Name: "a weight of 1000", Build: served(weighing("edge", "1000")), Want: check.Failed, Says: []string{"none is above 999"}},
+	{Name: "a weight of 999", Build: served(weighing("edge", "999")), Want: check.Passed},
+	{
+		Name:  "another vendor takes that weight",
+		Build: served(envoy(envoyGateway), weighing("partners", "1000")),
+		Want:  check.Passed,
 	},
 }

@@ -240,6 +240,14 @@ var discoveredCertificates = []scenario{
 		Want: check.Failed, Findings: 2, Says: []string{"--domain-name eu." + shopHost, "--domain-name example.com"},
 	},
 	{
+		Name: "the host of a rule without paths", Want: check.Failed, Says: []string{"--domain-name www.example.org"},
+		Build: withLBC(wildcard, func(c *Cluster) {
+			ingress, _ := c.AddIngress("web", "scheme", public, "target-type", "ip", "listen-ports", httpsOnly)
+			ingress.Spec.Rules = []networkingv1.IngressRule{{Host: shopHost}, {Host: "www.example.org"}}
+			c.Propose(ingress)
+		}),
+	},
+	{
 		Name:  "what covers it is not issued",
 		Build: withLBC(awaitsValidation, discovering(shopHost)),
 		Want:  check.Failed,

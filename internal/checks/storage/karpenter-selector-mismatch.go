@@ -39,7 +39,7 @@ var selectorMismatch = &check.Check{
 	Run: check.Each(nodeClasses, judgeSelectors),
 }
 
-// A selector is one of the two of a class.
+// A selector is one of a class, for subnets or for security groups.
 type selector struct {
 	class       kube.SelectingClass
 	noun, field string
@@ -73,10 +73,11 @@ func judgeSelectors(s *snapshot.Snapshot, class kube.SelectingClass) check.Verdi
 		}
 	}
 	own := class.Selects().Or(kube.Selectors{})
-	return check.ForEach([]selector{
+	selectors := []selector{
 		{class, "subnet", "subnetSelectorTerms", own.SubnetTerms, karpenter.Subnets(s, class)},
 		{class, "security group", "securityGroupSelectorTerms", own.GroupTerms, karpenter.Groups(s, class)},
-	}, func(sel selector) check.Verdict {
+	}
+	return check.ForEach(append(selectors, podSelectors(s, class)...), func(sel selector) check.Verdict {
 		verdict := sel.judge(s)
 		if verdict.HasFaults() {
 			return verdict.Unless(mayBeUnused)
@@ -84,6 +85,24 @@ func judgeSelectors(s *snapshot.Snapshot, class kube.SelectingClass) check.Verdi
 		return verdict
 	})
 }
+
+// podSelectors returns those by which a class of Auto Mode gives pods a network of their own.
+func podSelectors(s *snapshot.Snapshot, class kube.SelectingClass) []selector {
+	auto, ok := class.(*kube.AutoNodeClass)
+	if !ok || !auto.PlacesPods {
+		return nil
+	}
+	own, gap := auto.SelectsForPods().Unpack()
+	if gap != nil {
+		return []selector{{selection: fact.Unknown[karpenter.Selection](gap)}}
+	}
+	return xslices.Filter([]selector{
+		{class, "subnet", "podSubnetSelectorTerms", own.SubnetTerms, karpenter.SubnetsBy(s, class, own)},
+		{class, "security group", "podSecurityGroupSelectorTerms", own.GroupTerms, karpenter.GroupsBy(s, class, own)},
+	}, func(sel selector) bool { return len(sel.terms) > 0 })
+}
+
+func (sel selector) isForPods() bool { return strings.HasPrefix(sel.field, "pod") }
 
 func (sel selector) isOfAutoMode() bool { return sel.class.Type().Kind == kube.AutoNodeClasses }
 
@@ -171,7 +190,13 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 			"Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches.",
 		),
 	}
-	if len(inUse) > 0 {
+	if sel.isForPods() {
+		fault.Summary = "Pods on the nodes of " + sel.label() + " get no network: it selects no " + sel.noun + " for them."
+		fault.Why = "A term matches only what has all of its tags, with the same values in the same case."
+		fault.Remedy = check.Do(
+			"Correct " + sel.field + ", or tag each " + sel.noun + " that pods are to use so that a term matches.",
+		)
+	} else if len(inUse) > 0 {
 		terms := xslices.Map(inUse, func(id string) map[string]string { return map[string]string{"id": id} })
 		fault.Remedy.Add(check.Do("Until then, select what the cluster's nodes use now:", sel.patch(s, terms)))
 	}

@@ -86,6 +86,17 @@ var selectorScenarios = []scenario{
 		Build: stateful(autoModeClass(Object{"subnetSelectorTerms": []Object{{"tags": Object{"tier": "batch"}}}})),
 	},
 	{
+		Name:  "Auto Mode's class selects no subnet for pods",
+		Want:  check.Failed,
+		Says:  []string{"podSubnetSelectorTerms", "get no network"},
+		Build: stateful(autoModeClass(Object{"podSubnetSelectorTerms": []Object{{"tags": Object{"tier": "pods"}}}})),
+	},
+	{
+		Name:  "Auto Mode's class selects a group for pods",
+		Want:  check.Passed,
+		Build: stateful(autoModeClass(Object{"podSecurityGroupSelectorTerms": []Object{{"id": ID("sg", "nodes")}}})),
+	},
+	{
 		Name: "Auto Mode's class selects another VPC's group",
 		Want: check.Failed,
 		Says: []string{"patch nodeclasses.eks.amazonaws.com batch"},

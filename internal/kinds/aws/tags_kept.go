@@ -111,6 +111,11 @@ func selectedTags(reads snapshot.Reads) []string {
 				for _, key := range r.Selects().Or(kube.Selectors{}).TagKeys() {
 					keys[key] = true
 				}
+				if class, ok := r.(*kube.AutoNodeClass); ok {
+					for _, key := range class.SelectsForPods().Or(kube.Selectors{}).TagKeys() {
+						keys[key] = true
+					}
+				}
 			case *kube.ClassParams:
 				for key := range r.SubnetTags {
 					keys[key] = true

@@ -23,9 +23,11 @@ type AutoNodeClass struct {
 	// PlacesPods is set if it gives pods other subnets or security groups than their nodes.
 	PlacesPods bool `json:"PlacesPods"`
 
-	Selectors snapshot.Added[Selectors]    `json:"Selectors"`
-	Identity  snapshot.Added[NodeIdentity] `json:"Identity"`
-	Unmet     snapshot.Added[Unmet]        `json:"Unmet"`
+	Selectors snapshot.Added[Selectors] `json:"Selectors"`
+	// PodSelectors has the terms for pods, and no status.
+	PodSelectors snapshot.Added[Selectors]    `json:"PodSelectors"`
+	Identity     snapshot.Added[NodeIdentity] `json:"Identity"`
+	Unmet        snapshot.Added[Unmet]        `json:"Unmet"`
 }
 
 // A NodeIdentity is the name of a role or of an instance profile. A class has one of them.
@@ -42,6 +44,9 @@ func (c *AutoNodeClass) Type() *Type { return TypeOf(AutoNodeClasses) }
 
 // Selects implements SelectingClass.
 func (c *AutoNodeClass) Selects() fact.Fact[Selectors] { return c.Selectors.Fact(c.From) }
+
+// SelectsForPods returns the terms that choose its pods' network. It has none if they share their nodes'.
+func (c *AutoNodeClass) SelectsForPods() fact.Fact[Selectors] { return c.PodSelectors.Fact(c.From) }
 
 // SetSelectors implements SelectingClass.
 func (c *AutoNodeClass) SetSelectors(to Selectors) { c.Selectors = snapshot.Keep(to) }
@@ -76,8 +81,11 @@ func convertAutoNodeClass(in *autoNodeClass, meta Meta) *AutoNodeClass {
 		DeniesByDefault: in.Spec.NetworkPolicy == "DefaultDeny",
 		PlacesPods:      len(in.Spec.PodSubnets)+len(in.Spec.PodGroups) > 0,
 		Selectors:       snapshot.Keep(convertSelectors(in.Spec.selectorSpec, in.Status, meta)),
-		Identity:        snapshot.Keep(NodeIdentity{Role: in.Spec.Role, Profile: in.Spec.Profile}),
-		Unmet:           unmetOf(in.Status.Conditions, meta),
+		PodSelectors: snapshot.Keep(
+			convertSelectors(selectorSpec{in.Spec.PodGroups, in.Spec.PodSubnets}, selectorStatus{}, meta),
+		),
+		Identity: snapshot.Keep(NodeIdentity{Role: in.Spec.Role, Profile: in.Spec.Profile}),
+		Unmet:    unmetOf(in.Status.Conditions, meta),
 	}
 }
 

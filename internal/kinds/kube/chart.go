@@ -51,6 +51,7 @@ func init() {
 			accountValues: "serviceAccount", tagValue: "image.tag", tagOf: balancerRelease,
 			needs: []string{"clusterName"}, variables: []string{"env", "envSecretName", "envFrom"},
 			hides: map[string]string{
+				"certDiscovery":                         "allowed-certificate-authority-arns",
 				"controllerConfig.featureGates":         "feature-gates",
 				"defaultLoadBalancerScheme":             "default-load-balancer-scheme",
 				"defaultTags":                           "default-tags",

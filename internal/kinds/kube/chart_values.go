@@ -98,7 +98,7 @@ func (u upgrade) accountIn(values helm.Values) (name string, isMade, isKnown boo
 func (u upgrade) metaFor(name string, v terraform.Values) Meta {
 	return Meta{
 		Namespace: u.release.Namespace, Name: name, Proposed: v.IsAfter, From: v.From(),
-		Manager: &Manager{Tool: Helm, Name: u.release.Name},
+		Manager: u.release.mark(),
 	}
 }
 

@@ -49,6 +49,12 @@ func (c *Container) Tag() string {
 	return tag
 }
 
+// Repository returns the image without its tag and digest.
+func (c *Container) Repository() string {
+	image, _, _ := strings.Cut(c.Image, "@")
+	return strings.TrimSuffix(image, ":"+c.Tag())
+}
+
 func (c *Container) splitImage() (name, tag string) {
 	image, _, _ := strings.Cut(c.Image, "@")
 	name, tag, _ = strings.Cut(image[strings.LastIndexByte(image, '/')+1:], ":")

@@ -39,6 +39,8 @@ type Gateway struct {
 	Addresses  []string  `json:"Addresses"`
 	Accepted   Condition `json:"Accepted"`
 	Programmed Condition `json:"Programmed"`
+	// ListenerFaults holds, by a listener's name, the condition in which its controller says that it does not work.
+	ListenerFaults map[string]Condition `json:"ListenerFaults"`
 }
 
 // A Listener is one of a Gateway or of a ListenerSet.
@@ -86,8 +88,14 @@ type gateway struct {
 		Addresses []struct {
 			Value string `json:"value"`
 		} `json:"addresses"`
-		Conditions []condition `json:"conditions"`
+		Conditions []condition      `json:"conditions"`
+		Listeners  []listenerStatus `json:"listeners"`
 	} `json:"status"`
+}
+
+type listenerStatus struct {
+	Name       string      `json:"name"`
+	Conditions []condition `json:"conditions"`
 }
 
 type listener struct {
@@ -145,6 +153,7 @@ func convertGateway(in *gateway, meta Meta) *Gateway {
 		BalancerAnnotations: lbannotation.KeepPlacing(in.Spec.Infrastructure.Annotations, in.Annotations),
 		Accepted:            statusOf(in.Status.Conditions, "Accepted", meta),
 		Programmed:          statusOf(in.Status.Conditions, "Programmed", meta),
+		ListenerFaults:      listenerFaults(in.Status.Listeners, meta),
 	}
 	if !meta.Proposed {
 		for _, address := range in.Status.Addresses {
@@ -152,6 +161,25 @@ func convertGateway(in *gateway, meta Meta) *Gateway {
 		}
 	}
 	return g
+}
+
+// listenerFaults gives each listener that is not programmed the condition that says most about why.
+func listenerFaults(statuses []listenerStatus, meta Meta) map[string]Condition {
+	faults := map[string]Condition{}
+	for _, status := range statuses {
+		of := func(name string) Condition { return statusOf(status.Conditions, name, meta) }
+		switch {
+		case of("Conflicted").IsTrue():
+			faults[status.Name] = of("Conflicted")
+		case of("Accepted").IsFalse():
+			faults[status.Name] = of("Accepted")
+		case of("Programmed").IsFalse() && of("ResolvedRefs").IsFalse():
+			faults[status.Name] = of("ResolvedRefs")
+		case of("Programmed").IsFalse():
+			faults[status.Name] = of("Programmed")
+		}
+	}
+	return faults
 }
 
 func convertListener(in listener) Listener {
@@ -174,7 +202,8 @@ func convertAdmission(in admission, fallback string) Admission {
 	return out
 }
 
-// Inherit keeps the status, unless another class takes the Gateway over.
+// Inherit keeps the status, unless another class takes the Gateway over. The listeners' faults go, since a manifest may mend them
+// by a field that is not kept.
 func (g *Gateway) Inherit(present snapshot.Record) {
 	old := present.(*Gateway)
 	g.Meta.Inherit(old)

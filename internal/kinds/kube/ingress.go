@@ -33,6 +33,8 @@ type Ingress struct {
 	TLSSecret string `json:"TLSSecret"`
 	// HasDefault is set if it has a default backend.
 	HasDefault bool `json:"HasDefault"`
+	// BareHosts holds those of the rules that have no path.
+	BareHosts snapshot.Added[[]string] `json:"BareHosts"`
 }
 
 // Subject returns the Ingress as findings name it.
@@ -80,7 +82,11 @@ func convertIngress(in *networkingv1.Ingress, meta Meta) *Ingress {
 		return addBackend(ingress, found)
 	}
 	backendOf(in.Spec.DefaultBackend)
+	var bare []string
 	for _, rule := range in.Spec.Rules {
+		if rule.HTTP == nil {
+			bare = append(bare, rule.Host)
+		}
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
 			ingress.Paths = append(
 				ingress.Paths,
@@ -93,6 +99,7 @@ func convertIngress(in *networkingv1.Ingress, meta Meta) *Ingress {
 			)
 		}
 	}
+	ingress.BareHosts = snapshot.Keep(bare)
 	for _, tls := range in.Spec.TLS {
 		addTLS(ingress, tls)
 	}
@@ -108,7 +115,11 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 	if backend := in.Spec.Backend; backend != nil {
 		addBackend(ingress, IngressBackend{Service: backend.ServiceName, Port: backend.ServicePort})
 	}
+	var bare []string
 	for _, rule := range in.Spec.Rules {
+		if rule.HTTP == nil {
+			bare = append(bare, rule.Host)
+		}
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1beta1.HTTPIngressRuleValue{}).Paths {
 			backend := addBackend(ingress, IngressBackend{Service: path.Backend.ServiceName, Port: path.Backend.ServicePort})
 			ingress.Paths = append(ingress.Paths, IngressPath{
@@ -116,6 +127,7 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 			})
 		}
 	}
+	ingress.BareHosts = snapshot.Keep(bare)
 	for _, tls := range in.Spec.TLS {
 		addTLS(ingress, networkingv1.IngressTLS(tls))
 	}

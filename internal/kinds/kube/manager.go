@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Manager is a tool that keeps an object or a resource as its own code says. Name is that of its release, stack or add-on, or
@@ -12,6 +14,8 @@ import (
 type Manager struct {
 	Tool string `json:"Tool"`
 	Name string `json:"Name"`
+	// Namespace is that of a Helm release, whose objects can be in others.
+	Namespace snapshot.Added[string] `json:"Namespace,omitzero"`
 }
 
 // The tools that manage objects, besides Kops. Their text is how fixes speak of them.
@@ -43,7 +47,7 @@ func managerOf(in metav1.Object) *Manager {
 	for _, manager := range []Manager{
 		{Tool: ArgoCD, Name: cmp.Or(application, labels["argocd.argoproj.io/instance"])},
 		{Tool: Flux, Name: cmp.Or(labels["helm.toolkit.fluxcd.io/name"], labels["kustomize.toolkit.fluxcd.io/name"])},
-		{Tool: Helm, Name: annotations["meta.helm.sh/release-name"]},
+		{Tool: Helm, Name: annotations["meta.helm.sh/release-name"], Namespace: snapshot.Keep(annotations["meta.helm.sh/release-namespace"])},
 		{Tool: Kops, Name: labels["addon.kops.k8s.io/name"]},
 		{Tool: EKSAddOn, Name: labels["eks.amazonaws.com/component"]},
 	} {

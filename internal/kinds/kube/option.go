@@ -55,7 +55,7 @@ var Options = map[Software][]Option{
 			"aws.interruptionQueueName",
 			"settings.interruptionQueue",
 		},
-		{Tie: TieRegion, Variables: []string{"AWS_REGION"}},
+		{Tie: TieRegion, Variables: []string{"AWS_REGION", "AWS_DEFAULT_REGION"}},
 	},
 	Autoscaler: {{Tie: TieRegion, Variables: []string{"AWS_REGION"}, ChartValue: "awsRegion"}},
 	EBSDriver:  {{Tie: TieRegion, Variables: []string{"AWS_REGION"}, ChartValue: "controller.region"}},

@@ -79,8 +79,16 @@ func (Release) Stage() snapshot.Stage { return snapshot.PutUnresolved }
 
 // IsMarkedOn reports whether Helm's own annotation gives an object to the release.
 func (r Release) IsMarkedOn(object *Meta) bool {
-	return object.Manager != nil && *object.Manager == Manager{Tool: Helm, Name: r.Name} &&
-		(object.Namespace == "" || object.Namespace == r.Namespace)
+	manager := object.Manager
+	if manager == nil || manager.Tool != Helm || manager.Name != r.Name {
+		return false
+	}
+	return cmp.Or(manager.Namespace.Fact(object.From).Or(""), object.Namespace, r.Namespace) == r.Namespace
+}
+
+// mark returns the manager of the release's objects.
+func (r Release) mark() *Manager {
+	return &Manager{Tool: Helm, Name: r.Name, Namespace: snapshot.Keep(r.Namespace)}
 }
 
 // mayOwn goes by the names that charts give, for an object that has lost its marks or is of another tool's.

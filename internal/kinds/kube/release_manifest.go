@@ -97,7 +97,7 @@ func (r Release) decode(v terraform.Values, item any) (object rendered, isNamed 
 	raw, _ := json.Marshal(item) // it was decoded from JSON
 	record, err := resource.Decode(raw, Place{Origin: v.From(), Namespace: r.Namespace})
 	if own, ok := record.(Object); ok && !resource.Unmanaged {
-		own.Metadata().Manager = &Manager{Tool: Helm, Name: r.Name}
+		own.Metadata().Manager = r.mark()
 	}
 	isKept := terraform.At(metadata["annotations"], "helm.sh/resource-policy") == "keep"
 	return rendered{Whole: snapshot.Whole{Kind: resource.Kind, Record: record}, isKept: isKept}, err == nil

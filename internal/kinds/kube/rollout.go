@@ -107,7 +107,7 @@ func rollOut(d *snapshot.Draft, kind snapshot.Kind, deleted map[string]bool) {
 			for _, pod := range podsOf[key] {
 				d.Withhold(Pods, pod.Key(), "", &fact.Gap{
 					Needs: "the pods of " + r.Key() + " after the change",
-					Get:   "add its manifest, or check again after the apply",
+					Get:   "check its manifest in a run without the plan, or check again after the apply",
 					Tried: true,
 				})
 			}

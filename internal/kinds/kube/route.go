@@ -82,9 +82,12 @@ type RouteBackend struct {
 	Kind string `json:"Kind"`
 	Key  string `json:"Key"`
 	Port int32  `json:"Port"`
-	// IsIdle is set if its weight is 0.
-	IsIdle bool `json:"IsIdle"`
+	// Weight is nil if it is left out, which counts as 1.
+	Weight *int32 `json:"Weight"`
 }
+
+// IsIdle reports whether its weight gives it no requests.
+func (b RouteBackend) IsIdle() bool { return ptr.Deref(b.Weight, 1) == 0 }
 
 // A RouteReport is a controller's word on one of a route's parents.
 type RouteReport struct {
@@ -141,7 +144,7 @@ func convertRoute(kind string, in *route, meta Meta) *Route {
 		for j, ref := range rule.Backends {
 			r.Backends = append(r.Backends, RouteBackend{
 				Rule: i, Index: j, Kind: ref.kindOr(ServiceKind, GatewayGroup), Key: ref.keyFrom(meta.Namespace), Port: ref.Port,
-				IsIdle: ptr.Deref(ref.Weight, 1) == 0,
+				Weight: ref.Weight,
 			})
 		}
 		for _, filter := range rule.Filters {

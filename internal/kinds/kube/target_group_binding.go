@@ -20,7 +20,7 @@ var AutoModeBindings = define(Type{
 	ID: "auto-mode-bindings", Name: "TargetGroupBindings of Auto Mode",
 	Object: "TargetGroupBinding", Namespaced: true,
 	Joins: Bindings,
-}, version(convertBinding, "eks.amazonaws.com/v1"))
+}, version(convertAutoModeBinding, "eks.amazonaws.com/v1"))
 
 // A Binding is a TargetGroupBinding.
 type Binding struct {
@@ -57,6 +57,14 @@ func convertBinding(in *targetGroupBinding, meta Meta) *Binding {
 		Service: meta.Namespace + "/" + in.Spec.ServiceRef.Name, Port: in.Spec.ServiceRef.Port,
 		NodeSelector: selectorText(in.Spec.NodeSelector), Networking: in.Spec.Networking != nil,
 	}
+}
+
+// convertAutoModeBinding notes a missing target type, which no webhook fills in there. The API server refuses such a manifest.
+func convertAutoModeBinding(in *targetGroupBinding, meta Meta) *Binding {
+	if in.Spec.TargetType == "" {
+		meta.Malformed = append(meta.Malformed, "/spec/targetType")
+	}
+	return convertBinding(in, meta)
 }
 
 var bindingsByService = snapshot.Index(Bindings.Seen, func(b *Binding) string { return b.Service })

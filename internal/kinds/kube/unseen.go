@@ -20,7 +20,7 @@ func unreadFor(gap *fact.Gap) (all snapshot.Pieces) {
 func unreadObjects(installer string) *fact.Gap {
 	return &fact.Gap{
 		Needs: "the objects of " + installer,
-		Get:   "add its manifests, such as the output of helm template, or check again after the apply",
+		Get:   "check its manifests in a run without the plan, such as the output of helm template, or check again after the apply",
 		Tried: true,
 	}
 }

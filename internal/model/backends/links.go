@@ -2,6 +2,7 @@
 package backends
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -137,10 +138,23 @@ func (l Link) Follow(s *snapshot.Snapshot) End {
 		}
 		end.Gap = fact.FirstGap(end.Gap, granted.Gap())
 	}
-	if exists && service.Type != "ExternalName" {
+	switch {
+	case !exists:
+	case service.Type != "ExternalName":
 		l.findPort(s, &end)
+	case l.isOnAWS(s): // other controllers dial such a name on any port
+		l.findPort(s, &end)
+		end.Port = kube.ServicePort{}
 	}
 	return end
+}
+
+// isOnAWS reports whether the AWS Load Balancer Controller follows the link.
+func (l Link) isOnAWS(s *snapshot.Snapshot) bool {
+	if l.Route != nil {
+		return len(gateways.OnAWS(s, l.Route)) > 0
+	}
+	return l.IsExact
 }
 
 func (l Link) findPort(s *snapshot.Snapshot, end *End) {
@@ -157,7 +171,11 @@ func (l Link) findPort(s *snapshot.Snapshot, end *End) {
 		end.Port, end.Gap = target, controllerGaps(s)[l.By]
 	default:
 		end.Break = NoPort
-		end.Evidence.Show("ports of Service "+l.Service, prose.Commas(xslices.Map(service.Ports, describePort)), service.From)
+		end.Evidence.Show(
+			"ports of Service "+l.Service,
+			cmp.Or(prose.Commas(xslices.Map(service.Ports, describePort)), "none"),
+			service.From,
+		)
 	}
 }
 

@@ -63,6 +63,7 @@ const (
 	Unreconciled
 	NoHealthyTarget
 	Gateway
+	Listener
 	Route
 	Certificate
 	HealthIssue
@@ -73,7 +74,7 @@ const (
 type Failure struct {
 	Report
 	Sort Sort
-	// Awaited is the image, the volume or the group that it waits for, or "". Like failures share it, and their sort and reason.
+	// Awaited is the image, volume, listener or group that it waits for, or "". Like failures share it, and their sort and reason.
 	Awaited string
 	// IsOutage is set for a load balancer that serves nothing, and a group that cannot launch.
 	IsOutage bool

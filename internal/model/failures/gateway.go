@@ -20,7 +20,11 @@ func ofGateways(s *snapshot.Snapshot) (all []Object) {
 	}
 	for _, gateway := range kube.Gateways.Seen(s) {
 		if !hasRequest[gateway] {
-			all = append(all, Object{gateway.Subject(), OfGateway(s, gateway)})
+			found := OfGateway(s, gateway)
+			if len(found.All) == 0 {
+				found = OfListeners(s, gateway, gateways.ListenersInUse(s, gateway))
+			}
+			all = append(all, Object{gateway.Subject(), found})
 		}
 	}
 	for _, route := range kube.Routes(s) {
@@ -43,6 +47,24 @@ func OfGateway(s *snapshot.Snapshot, gateway *kube.Gateway) Found {
 		Suspects: []hop.Scope{hop.GatewayClass.On(ref), (making | hop.Backend).On(proxies...)},
 		Excuse:   s.Clock.IsYoung(gateway.Created, condition.Since),
 	})
+}
+
+// OfListeners returns the failures that another vendor reports of some of a Gateway's own listeners.
+// The AWS Load Balancer Controller's are predicted, and show on the routes that need them.
+func OfListeners(s *snapshot.Snapshot, gateway *kube.Gateway, listeners []*gateways.Listener) (found Found) {
+	ref := gateway.Subject()
+	for _, l := range listeners {
+		condition, hasFailed := gateway.ListenerFaults[l.Name]
+		if !hasFailed || l.Owner != ref || gateway.Deleting || gateways.ServingOf(s, gateway).Type != "" {
+			continue
+		}
+		found.All = append(found.All, &Failure{
+			Report: ReportOnCondition(ref, condition, gateway.From), Sort: Listener, Awaited: l.Name, Hop: hop.Listener,
+			Suspects: []hop.Scope{hop.GatewayClass.On(ref)},
+			Excuse:   s.Clock.IsYoung(gateway.Created, condition.Since),
+		})
+	}
+	return found
 }
 
 // OfRoute returns the failure of a route that every parent has refused, or whose references one cannot resolve.

@@ -43,23 +43,37 @@ func Whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	return nil, nil, aws.Interfaces.GapForMore(s)
 }
 
-// ofAutoModePool knows only the built-in NodeClass, which has the cluster's own subnets and group.
+// ofAutoModePool goes by the pool's NodeClass. The built-in one has the cluster's own subnets and group.
 func ofAutoModePool(s *snapshot.Snapshot, name string) (subnets, groups []string, gap *fact.Gap) {
 	pool, _ := kube.NodePools.Find(s, name)
 	eks, isDescribed := aws.EKS(s)
 	hasInstance := func(h *hosts.Host) bool { return h.Instance != nil && h.Group == name }
 	switch {
-	case pool.Class == "default" && isDescribed:
+	case pool.Class == kube.BuiltInClass && isDescribed:
 		return eks.Subnets, xslices.Remove([]string{primaryGroup(s, eks)}, ""), nil
-	case pool.Class == "default":
+	case pool.Class == kube.BuiltInClass:
 		return nil, nil, aws.EKSClusters.GapForMore(s)
 	case slices.ContainsFunc(hosts.Managed(s), hasInstance):
 		return nil, nil, nil // its instances stand for it
 	}
-	return nil, nil, fact.Need(
-		"a node of Auto Mode's NodePool "+name+", since its NodeClass is not read",
-		"check again once it has one",
-	)
+	class, gap := kube.AutoNodeClasses.Require(s, pool.Class).Unpack()
+	if gap != nil {
+		return nil, nil, gap
+	}
+	subnets, subnetsGap := inOwnVPC(s, karpenter.Subnets(s, class))
+	groups, groupsGap := inOwnVPC(s, karpenter.Groups(s, class))
+	return subnets, groups, fact.FirstGap(subnetsGap, groupsGap)
+}
+
+// inOwnVPC returns the ids that a class selects, less those of another VPC, of which karpenter-selector-mismatch speaks.
+func inOwnVPC(s *snapshot.Snapshot, found fact.Fact[karpenter.Selection]) (ids []string, gap *fact.Gap) {
+	selection, gap := found.Unpack()
+	for _, pick := range selection.Picked {
+		if pick.VPC.Gap() != nil || pick.VPC.Is(s.VPC.Or("")) {
+			ids = append(ids, pick.ID)
+		}
+	}
+	return ids, gap
 }
 
 func ofGroup(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
@@ -79,13 +93,7 @@ func ofGroup(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap
 		return group.Subnets, groups, nil
 	}
 	if class, ok := kube.NodeClasses.Find(s, h.Group); ok {
-		var selection karpenter.Selection
-		selection, gap = karpenter.Subnets(s, class).Unpack()
-		for _, pick := range selection.Picked {
-			if pick.VPC.Gap() != nil || pick.VPC.Is(s.VPC.Or("")) { // karpenter-selector-mismatch speaks of the others
-				subnets = append(subnets, pick.ID)
-			}
-		}
+		subnets, gap = inOwnVPC(s, karpenter.Subnets(s, class))
 	}
 	return subnets, groups, gap
 }

@@ -45,6 +45,9 @@ type Attachment struct {
 	Gap *fact.Gap
 }
 
+// IsAttached reports whether a listener is known to take the route.
+func (a *Attachment) IsAttached() bool { return len(a.Listeners) > 0 }
+
 // AttachmentsOf returns one for each of a route's parents. A Service, which is a parent in a mesh, has none.
 var AttachmentsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, route *kube.Route) (all []*Attachment) {
 	unreadable := fact.FirstGap(route.MalformedGap(route.Subject()), route.Unfilled(route.Hosts...))
@@ -73,6 +76,9 @@ func IsOnlyInMesh(route *kube.Route) bool {
 	return len(route.Parents) > 0 && len(xslices.Without(route.Parents, isInMesh)) == 0
 }
 
+// HasMeshParent reports whether one of a route's parents is a Service.
+func HasMeshParent(route *kube.Route) bool { return slices.ContainsFunc(route.Parents, isInMesh) }
+
 // findParent fills in the Gateway, and returns the object whose listeners the route asks for.
 func (a *Attachment) findParent(s *snapshot.Snapshot) (owner subject.Ref, ok bool) {
 	key := a.Parent.Key
@@ -95,7 +101,13 @@ func (a *Attachment) findParent(s *snapshot.Snapshot) (owner subject.Ref, ok boo
 	return owner, false
 }
 
-func find[T snapshot.Record](s *snapshot.Snapshot, a *Attachment, kind *snapshot.KindOf[T], key string, ifAbsent Reason) (T, bool) {
+func find[T snapshot.Record](
+	s *snapshot.Snapshot,
+	a *Attachment,
+	kind *snapshot.KindOf[T],
+	key string,
+	ifAbsent Reason,
+) (T, bool) {
 	found := kind.Get(s, key)
 	a.Gap = found.Gap()
 	if found.IsAbsent() {
@@ -112,7 +124,7 @@ func (a *Attachment) try(s *snapshot.Snapshot, owner subject.Ref) {
 			continue
 		}
 		switch reason, gap := a.refusal(s, l); {
-		case reason > a.Reason:
+		case reason > a.Reason, reason == WrongNamespace && reason == a.Reason && a.suitability(l) > a.suitability(a.Nearest):
 			a.Reason, a.Nearest = reason, l
 		case reason != NoReason:
 		case gap != nil:
@@ -124,6 +136,22 @@ func (a *Attachment) try(s *snapshot.Snapshot, owner subject.Ref) {
 	if len(a.Listeners) > 0 || a.Gap != nil {
 		a.Reason, a.Nearest = NoReason, nil
 	}
+}
+
+// suitability ranks the listeners that refuse the route's namespace, so that a remedy opens the one that is meant for it.
+// A plain one beside a secure one usually only redirects.
+func (a *Attachment) suitability(l *Listener) (rank int) {
+	for _, holds := range []bool{a.sharesHost(l), l.Routes.From == kube.FromSelector, l.Protocol == "HTTPS" || l.Protocol == "TLS"} {
+		rank *= 2
+		if holds {
+			rank++
+		}
+	}
+	return rank
+}
+
+func (a *Attachment) sharesHost(l *Listener) bool {
+	return l.Host == "" || len(a.Route.Hosts) == 0 || len(SharedHosts(l.Host, a.Route.Hosts)) > 0
 }
 
 // refusal returns why a listener does not take the route, or else what keeps that from being told.
@@ -143,7 +171,7 @@ func (a *Attachment) refusal(s *snapshot.Snapshot, l *Listener) (Reason, *fact.G
 		return WrongKind, nil
 	case admitted.Is(false):
 		return WrongNamespace, nil
-	case l.Host != "" && len(route.Hosts) > 0 && len(SharedHosts(l.Host, route.Hosts)) == 0:
+	case !a.sharesHost(l):
 		return WrongHost, nil
 	}
 	return NoReason, fact.FirstGap(ofKind.Gap(), admitted.Gap())
@@ -194,6 +222,14 @@ func allAttachments(s *snapshot.Snapshot) (all []*Attachment) {
 		}
 	}
 	return all
+}
+
+// ListenersInUse returns the listeners of a Gateway that take some route.
+func ListenersInUse(s *snapshot.Snapshot, gateway *kube.Gateway) (used []*Listener) {
+	for _, a := range AttachmentsTo(s, gateway.Key()) {
+		used = append(used, a.Listeners...)
+	}
+	return xslices.Distinct(used)
 }
 
 // UnlistedRoutes returns the gap of each list of routes that was not read, and that a listener of the Gateway could take.

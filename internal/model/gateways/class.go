@@ -61,6 +61,8 @@ const (
 	TooOld
 	GateOff
 	NotWatched
+	// NoDefinitions is a controller that has accepted no class, since it started without the Gateway API's definitions.
+	NoDefinitions
 	// NotAccepted is a class that no controller has answered, and ClassRefused one that its controller has turned down.
 	NotAccepted
 	ClassRefused
@@ -103,11 +105,12 @@ var ServingOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, gateway *kube.Gatew
 	v.Steps.Show("controller of GatewayClass "+class.Name, class.Controller, class.From)
 	v.Gap = fact.FirstGap(class.Unfilled(class.Controller), class.MalformedGap(kube.GatewayClasses.Ref(class.Name)))
 	switch {
-	case v.Gap != nil:
-	case v.Type == "":
-		v.byOtherVendor(s)
-	default:
+	case v.Type != "" && v.Gap != nil:
+		v.Controller = controllers.LoadBalancer(s)[0]
+	case v.Type != "":
 		v.byAWS(s, gateway.Namespace)
+	case v.Gap == nil:
+		v.byOtherVendor(s)
 	}
 	return v
 })
@@ -127,8 +130,8 @@ func (v *Serving) byAWS(s *snapshot.Snapshot, namespace string) {
 		best = slices.IndexFunc(tries, func(try Serving) bool { return try.Gap != nil })
 	}
 	*v = tries[max(best, 0)]
-	if _, isExplicit := v.Controller.Pairs("feature-gates")[GateOf(v.Type)]; v.IsServed() && !isExplicit {
-		v.judgeDefinitions(s)
+	if v.IsServed() && !v.Class.Accepted.IsTrue() {
+		v.judgeAcceptance(s)
 	}
 }
 
@@ -166,30 +169,52 @@ func Gate(c *controllers.Controller, balancer aws.BalancerType) fact.Fact[bool] 
 	return c.Gate(GateOf(balancer), c.Version.AtLeast(3, 2))
 }
 
-// judgeDefinitions covers a gate that is on by default. The controller turns that off if a definition of the Gateway API
-// is missing as it starts, and says so only in its log. A class that it has accepted shows that none was.
-func (v *Serving) judgeDefinitions(s *snapshot.Snapshot) {
-	if hasAcceptedClass(s, v.Class.Controller) {
+// judgeAcceptance is for a class that the controller has not accepted, whose Gateways it does not build.
+//
+// The controller turns a gate that is on by default off if a definition of the Gateway API is missing as it starts, and says
+// so only in its log. Another class that it has accepted shows that none was.
+func (v *Serving) judgeAcceptance(s *snapshot.Snapshot) {
+	c, class := v.Controller, v.Class
+	_, isExplicit := c.Pairs("feature-gates")[GateOf(v.Type)]
+	isOn := isExplicit || hasAcceptedClass(s, class.Controller)
+	if isOn && (!class.Exists() || awaitsConfig(s, class)) {
 		return
 	}
-	gap := fact.Need("whether the "+v.Controller.Name+" found the Gateway API's definitions when it started",
-		"apply the GatewayClass, and see whether it is accepted")
-	v.judgeUnaccepted(s, gap, v.Controller.Created)
-	if v.Obstacle == NotAccepted && (v.Controller.Idle || isChanged(s, v.Controller)) {
-		v.Obstacle, v.Gap = NoObstacle, gap
+	pending := fact.NeedKubectl("whether the "+c.Name+" accepts the GatewayClass "+class.Name, "get", "gatewayclass", class.Name)
+	if !isOn {
+		pending = fact.Need("whether the "+c.Name+" found the Gateway API's definitions when it started",
+			"apply the GatewayClass, and see whether it is accepted")
 	}
-	if v.Obstacle != NoObstacle {
-		return
+	v.judgeUnaccepted(s, pending, c.Created)
+	switch {
+	case v.Obstacle == NotAccepted && (c.Idle || isChanged(s, c)):
+		v.Obstacle, v.Gap = NoObstacle, pending
+	case v.Obstacle == NotAccepted && !isOn:
+		v.Obstacle = NoDefinitions
 	}
-	v.IsExpected = true
+	v.IsExpected = v.Obstacle == NoObstacle
+}
+
+// awaitsConfig reports whether a class's configuration is missing, or is part of the change. That then decides, and not its status.
+func awaitsConfig(s *snapshot.Snapshot, class *kube.GatewayClass) bool {
+	if class.Config == "" {
+		return false
+	}
+	found := kube.BalancerConfigs.Get(s, class.Config)
+	config, exists := found.Get()
+	return found.IsAbsent() || (exists && config.Proposed) || (class.Proposed && exists)
 }
 
 var hasAcceptedClass = snapshot.DeriveBy(func(s *snapshot.Snapshot, controller string) bool {
-	return kube.GatewayClasses.Any(s, func(c *kube.GatewayClass) bool { return c.Controller == controller && c.Accepted.IsTrue() })
+	return kube.GatewayClasses.Any(
+		s,
+		func(c *kube.GatewayClass) bool { return c.Controller == controller && c.Accepted.IsTrue() },
+	)
 })
 
 func isChanged(s *snapshot.Snapshot, c *controllers.Controller) bool {
-	return c.Workload != nil && (c.Workload.Proposed || (s.Before != nil && !controllers.LoadBalancer(s.Before)[0].Installed.IsKnown()))
+	return c.Workload != nil &&
+		(c.Workload.Proposed || (s.Before != nil && !controllers.LoadBalancer(s.Before)[0].Installed.IsKnown()))
 }
 
 // judgeUnaccepted is for a class that is not accepted. The gap is for one that may yet be. Its status is then dated 1970,

@@ -12,40 +12,61 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// vendorImages holds a part of each controller's image, by a part of the name that its classes give it.
+// vendorImages holds how each controller's repository ends, by how the name begins that its classes give it.
 // It lists those whose proxies, which outlast them, would match by the vendor's name alone, and those that would not match.
 var vendorImages = map[string][]string{
-	"gateway.envoyproxy.io/":          {"envoyproxy/gateway", "envoy-gateway"},
-	"istio.io/":                       {"pilot", "istiod"},
-	"io.cilium/":                      {"cilium/operator", "cilium-operator"},
+	"gateway.envoyproxy.io/":          {"envoyproxy/gateway", "envoyproxy/gateway-dev", "envoy-gateway"},
+	"istio.io/":                       {"pilot", "istiod", "istio-pilot"},
+	"io.cilium/":                      {"cilium/operator", "cilium/operator-aws", "cilium/operator-generic", "cilium-operator"},
 	"konghq.com/":                     {"kubernetes-ingress-controller", "gateway-operator", "kong-operator"},
-	"gateway.nginx.org/":              {"nginx-gateway-fabric:", "nginx-gateway-fabric@"},
-	"projectcontour.io/":              {"contour:", "contour@"},
+	"gateway.nginx.org/":              {"nginx-gateway-fabric"},
+	"projectcontour.io/":              {"contour"},
 	"application-networking.k8s.aws/": {"aws-gateway-controller"},
 }
 
 // commonWords say nothing of whose a controller is.
 var commonWords = []string{"gateway", "gatewayclass", "controller", "ingress", "networking", "kubernetes", "example", "github"}
 
-// imageParts returns what the image of a class's controller holds.
-func imageParts(controller string) []string {
-	for name, parts := range vendorImages {
+// runsController returns the test for a container that runs a class's controller. For a vendor that is not listed, its
+// image's name has a word of the controller's name, and is not that of a proxy.
+func runsController(controller string) func(*kube.Container) bool {
+	for name, ends := range vendorImages {
 		if strings.HasPrefix(controller, name) {
-			return parts
+			return func(c *kube.Container) bool {
+				return slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix("/"+c.Repository(), "/"+end) })
+			}
 		}
 	}
 	const shortest = 4 // which leaves out io, com, k8s and the like
-	words := strings.FieldsFunc(strings.ToLower(controller), func(r rune) bool { return r == '.' || r == '/' || r == '-' })
-	return xslices.Filter(words, func(word string) bool { return len(word) >= shortest && !slices.Contains(commonWords, word) })
+	telling := xslices.Filter(
+		wordsOf(controller),
+		func(word string) bool { return len(word) >= shortest && !slices.Contains(commonWords, word) },
+	)
+	return func(c *kube.Container) bool {
+		words := wordsOf(c.Program())
+		isProxy := slices.Contains(words, "envoy") || slices.Contains(words, "proxy")
+		return !isProxy && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(telling, word) })
+	}
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '.' || r == '/' || r == '-' })
 }
 
 // vendorWorkload returns the workload that runs another vendor's controller, or nil if none was seen. One with a ready pod comes first.
 var vendorWorkload = snapshot.DeriveBy(func(s *snapshot.Snapshot, controller string) *controllers.Controller {
-	parts := imageParts(controller)
-	return controllers.Find(s, controller, func(c *kube.Container) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(c.Image, part) })
-	})
+	return controllers.Find(s, controller, runsController(controller))
 })
+
+// isRemoved reports whether a workload from before the change is gone, rather than given another image.
+func isRemoved(s *snapshot.Snapshot, was *controllers.Controller) bool {
+	if was == nil || was.Workload == nil || kube.Deployments.Unresolved(s) != nil {
+		return false
+	}
+	_, isDeployment := kube.Deployments.Find(s, was.Workload.Key())
+	_, isDaemonSet := kube.DaemonSets.Find(s, was.Workload.Key())
+	return !isDeployment && !isDaemonSet
+}
 
 // byOtherVendor takes the class's status for the vendor's word, as long as a workload of that vendor is still there.
 // Images can be renamed, so only a change that removes the workload proves it gone.
@@ -61,7 +82,7 @@ func (v *Serving) byOtherVendor(s *snapshot.Snapshot) {
 	unseen = fact.FirstGap(kube.Deployments.Unlisted(s), kube.Deployments.Unresolved(s), unseen)
 	pending := fact.NeedKubectl("whether "+name+" accepts the GatewayClass "+class.Name, "get", "gatewayclass", class.Name)
 	switch {
-	case c == nil && was != nil && kube.Deployments.Unresolved(s) == nil:
+	case c == nil && isRemoved(s, was):
 		v.Obstacle = NotInstalled
 		v.Steps.Show(was.Installed.Or("")+", which runs it", "removed by the change", was.Installed.From())
 	case class.Accepted.IsTrue() && c == nil:

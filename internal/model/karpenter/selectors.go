@@ -28,23 +28,29 @@ type Pick struct {
 
 // Subnets returns the subnets that a class selects.
 var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class kube.SelectingClass) fact.Fact[Selection] {
-	describe := func(subnet *aws.Subnet) candidate { return candidate{Resource: &subnet.Resource, zone: subnet.Zone} }
-	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] {
-		status := report{class.Metadata(), own.HasStatus, own.Subnets, own.NoSubnets}
-		return selection(s, aws.Subnets, status, own.SubnetTerms, describe)
-	})
+	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] { return SubnetsBy(s, class, own) })
 })
 
 // Groups returns the security groups that a class selects.
 var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class kube.SelectingClass) fact.Fact[Selection] {
+	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] { return GroupsBy(s, class, own) })
+})
+
+// SubnetsBy returns the subnets that some selectors of a class select.
+func SubnetsBy(s *snapshot.Snapshot, class kube.SelectingClass, own kube.Selectors) fact.Fact[Selection] {
+	describe := func(subnet *aws.Subnet) candidate { return candidate{Resource: &subnet.Resource, zone: subnet.Zone} }
+	status := report{class.Metadata(), own.HasStatus, own.Subnets, own.NoSubnets}
+	return selection(s, aws.Subnets, status, own.SubnetTerms, describe)
+}
+
+// GroupsBy returns the security groups that some selectors of a class select.
+func GroupsBy(s *snapshot.Snapshot, class kube.SelectingClass, own kube.Selectors) fact.Fact[Selection] {
 	describe := func(group *aws.SecurityGroup) candidate {
 		return candidate{Resource: &group.Resource, name: group.Name}
 	}
-	return fact.Then(class.Selects(), func(own kube.Selectors) fact.Fact[Selection] {
-		status := report{class.Metadata(), own.HasStatus, own.Groups, own.NoGroups}
-		return selection(s, aws.SecurityGroups, status, own.GroupTerms, describe)
-	})
-})
+	status := report{class.Metadata(), own.HasStatus, own.Groups, own.NoGroups}
+	return selection(s, aws.SecurityGroups, status, own.GroupTerms, describe)
+}
 
 type candidate struct {
 	*aws.Resource

@@ -123,9 +123,6 @@ func (n *named) addGroup(s *snapshot.Snapshot, r *lbowner.Request) {
 		if group.IsNamed() {
 			doubt = fact.FirstGap(doubt, kube.Ingresses.Incomplete(s))
 		}
-		if m.HasDefault { // its rules need no paths, and the hosts of those are not kept
-			doubt = fact.Need("the certificate of "+m.Subject().String(), "name one, or list its hosts under spec.tls")
-		}
 		_, place := annotation(m.Subject(), &m.Meta, lbannotation.IngressPrefix+"certificate-arn")
 		n.all = append(n.all, Reference{Sort: Host, Place: place, Doubt: doubt})
 	}
@@ -169,7 +166,9 @@ func (n *named) addListeners(c *controllers.Controller, m lbowner.GroupMember) (
 	if m.Annotations[lbannotation.IngressPrefix+"create-acm-cert"] != "" {
 		discovers = fact.Not(c.Gate("EnableCertificateManagement", false))
 	}
-	hosts := slices.Concat(m.TLSHosts, xslices.Map(m.Paths, func(path kube.IngressPath) string { return path.Host }))
+	bare, gap := m.BareHosts.Fact(m.From).Unpack()
+	n.gap = fact.FirstGap(n.gap, gap)
+	hosts := slices.Concat(m.TLSHosts, bare, xslices.Map(m.Paths, func(path kube.IngressPath) string { return path.Host }))
 	hosts = xslices.Remove(xslices.SortedSet(hosts), "")
 	n.add(Host, hosts, place, discovers)
 	return secure, len(hosts) > 0

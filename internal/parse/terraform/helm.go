@@ -55,7 +55,7 @@ func (v Values) Chart() Chart {
 		c.Values = helm.Unknown()
 		c.Gap = &fact.Gap{
 			Needs: "the objects of " + v.Address + ", " + why,
-			Get:   "add the output of helm template, or check again after the apply", Tried: true,
+			Get:   "check the output of helm template in a run without the plan, or check again after the apply", Tried: true,
 		}
 	}
 	// Helm also keeps the last values where it is given none.

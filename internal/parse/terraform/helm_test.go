@@ -257,7 +257,7 @@ func TestAChartMayBringWhatOthersReferTo(t *testing.T) {
 		!kube.Services.Get(s, "kube-system/api").IsAbsent() || !kube.Services.Get(s.Before, "shop/api").IsAbsent() {
 		t.Error("only the release's namespace may gain a Service")
 	}
-	if count := strings.Count(allThatIsKept(t, c), "for a chart, add the output of helm template"); count != 1 {
+	if count := strings.Count(allThatIsKept(t, c), "for a chart, run helm template | kubeseam check --live -"); count != 1 {
 		t.Errorf("the advice is given %d times", count)
 	}
 	s = released(Creates("helm_release.it", HelmRelease("aws-ebs-csi-driver", "2.50.0", nil))).Snapshot(t)
@@ -279,6 +279,18 @@ func TestADeletedReleaseTakesItsObjects(t *testing.T) {
 	again.Actions = "delete,create"
 	if _, c := controllerIn(t, released(again).Snapshot(t), balancerKey); c.Flags["default-target-type"] != "ip" {
 		t.Errorf("a replacement under the same name gives %+v", c)
+	}
+}
+
+func TestAReleaseOwnsByItsOwnNamespace(t *testing.T) {
+	for marked, isDeleted := range map[string]bool{"kube-system": true, Namespace: false} {
+		c := released(Deletes("helm_release.it", installed))
+		service := c.AddService("metrics")
+		MarkAsOfRelease(service, balancerChart)
+		service.Annotations["meta.helm.sh/release-namespace"] = marked
+		if got := kube.Services.Get(c.Snapshot(t), Namespace+"/metrics").IsAbsent(); got != isDeleted {
+			t.Errorf("a Service that is marked for the release in %s is deleted: %t", marked, got)
+		}
 	}
 }
 

@@ -80,7 +80,7 @@ func (w *world) remark() string {
 		remarks = append(
 			remarks,
 			"what "+prose.Some(slices.Compact(w.unread),
-				3)+" will change is unread; for a chart, add the output of helm template",
+				3)+" will change is unread; for a chart, run helm template | kubeseam check --live -",
 		)
 	}
 	if len(w.partlyRead) > 0 {
