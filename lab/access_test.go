@@ -92,6 +92,7 @@ func TestAccess(t *testing.T) {
 			// These need custom resources that the lab does not serve, a plan, or declared needs.
 			"need-unmet",
 			"acme-challenge-blocked",
+			"gateway-unserved",
 			"karpenter-selector-mismatch",
 			"plan-replaces-cluster",
 			"plan-closes-endpoint",

@@ -77,7 +77,15 @@ func compareInAccount(t *testing.T, seed int, outcomes tally) {
 			own := xslices.Filter(d.objects, func(o object) bool {
 				return strings.HasPrefix(o["metadata"].(object)["name"].(string), name)
 			})
-			t.Errorf("%s: %s\nvalues: %v\n%s", key, fmt.Sprintf(format, args...), values, must(json.Marshal(own))(t))
+			isOwn := func(ref subject.Ref) bool { return strings.HasPrefix(ref.Key(), namespace+"/"+name) }
+			var undecided []string
+			for _, u := range foreseen.Unknown {
+				if slices.ContainsFunc(u.Subjects, isOwn) {
+					undecided = append(undecided, u.Check+" needs "+u.Needs)
+				}
+			}
+			t.Errorf("%s: %s\nundecided: %q\nvalues: %v\n%s",
+				key, fmt.Sprintf(format, args...), undecided, values, must(json.Marshal(own))(t))
 		}
 		stopsBefore, stopsAfter := stoppers(foreseen, r), stoppers(seen, r)
 		switch {

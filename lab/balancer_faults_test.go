@@ -172,6 +172,7 @@ func (b *balancerController) show(t *testing.T, fault balancerFault) {
 	})
 	requireListed(t, b.calls.take(), listed)
 	b.log.forget()
+	b.tag(map[string]string{clusterKey: "shared"}, b.allSubnets()...) // a remedy tags only those that it needs
 	must(0, b.kube.CoreV1().Events(namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))(t)
 }
 

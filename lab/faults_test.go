@@ -241,6 +241,7 @@ func TestASnapshotGivesWhatTheLiveReadGave(t *testing.T) {
 		saved := kubeseam(t, "KUBECONFIG=/dev/null", "check", file, "-o", "json").expect(t, 1).report(t)
 		// collect also reads what only a later reach would ask for.
 		forReach := []string{
+			"acm:ListCertificates",
 			"elbv2:DescribeListeners",
 			"rds:DescribeDBClusters",
 			"rds:DescribeDBInstances",

@@ -6,7 +6,12 @@ from typing import Any
 from moto.acm.models import CertBundle, acm_backends
 from moto.acm.responses import AWSCertificateManagerResponse
 from moto.core.exceptions import RESTError
-from moto.elbv2.models import ELBv2Backend, FakeListener, FakeTargetGroup
+from moto.elbv2.models import (
+    ELBv2Backend,
+    FakeListener,
+    FakeLoadBalancer,
+    FakeTargetGroup,
+)
 from moto.shield.responses import ShieldResponse
 
 add_listener_certificates = ELBv2Backend.add_listener_certificates
@@ -46,6 +51,8 @@ def create_checked_listener(backend: ELBv2Backend, **fields: Any) -> FakeListene
     """Check the default certificate, of which moto asks only that it exists."""
     if fields["certificate"]:
         require_issued(backend, fields["certificate"])
+    else:  # moto gives even a plain listener a policy for TLS
+        fields["ssl_policy"] = None
     return create_listener(backend, **fields)
 
 
@@ -93,4 +100,5 @@ def fill_gaps() -> None:
     ELBv2Backend.add_listener_certificates = add_checked_certificates  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_target_group = create_checked_group  # type: ignore[method-assign,assignment]
     ELBv2Backend.modify_listener = modify_any_listener  # type: ignore[method-assign,assignment]
+    FakeLoadBalancer.enable_prefix_for_ipv6_source_nat = "off"  # type: ignore[attr-defined]
     ShieldResponse.get_subscription_state = get_subscription_state  # type: ignore[attr-defined]

@@ -164,6 +164,30 @@ func withEverythingToRead(t *testing.T) *cluster {
 	return c
 }
 
+// namingACertificateAndAQueue returns a file of manifests. The certificate is in no list, so it is asked for by itself.
+func namingACertificateAndAQueue(t *testing.T) string {
+	file := t.TempDir() + "/manifests.yaml"
+	writeFile(t, file, `
+apiVersion: v1
+kind: Service
+metadata:
+  name: secure
+  annotations:
+    `+annotationPrefix+`ssl-cert: arn:aws:acm:`+region+`:`+accountID+`:certificate/00000000-0000-0000-0000-000000000000
+spec: {type: LoadBalancer, selector: {app: web}, ports: [{port: 443}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: karpenter, namespace: kube-system}
+spec:
+  template:
+    spec:
+      containers:
+      - {name: controller, image: "public.ecr.aws/karpenter/controller:1.8.0", env: [{name: INTERRUPTION_QUEUE, value: events}]}
+`)
+	return file
+}
+
 func expectSameSets(t *testing.T, granter string, granted []string, used map[string]bool) {
 	t.Helper()
 	for _, permission := range slices.Sorted(maps.Keys(used)) {
@@ -187,6 +211,7 @@ func TestPermissionsAreWhatCheckCalls(t *testing.T) {
 	variables, stop := tp.serve(t, "", used.record)
 	kubeseam(t, append(variables, "check", "--ignore-file", needingABucket(t))...).expect(t, 1)
 	kubeseam(t, append(variables, "check", "--ignore-file", farEnds)...).expect(t, 1)
+	kubeseam(t, append(variables, "check", "--live", namingACertificateAndAQueue(t))...).expect(t, 1)
 	kubeseam(t, append(variables, "KUBECONFIG=/dev/null", "check")...).expect(t, 1) // it has to look for the cluster
 	stop()
 	// So many roles and policies come from the account's lists.

@@ -77,7 +77,7 @@ func some(subjects subject.Refs) string {
 	return prose.Some(xslices.Distinct(subject.Strings(subjects)), mostNamed)
 }
 
-// introduced names a finding that is new, graver, or has a new subject, or is "".
+// introduced names a finding that is new, graver, or has a new subject, or is "". A note breaks nothing, and does not count.
 func introduced(before, after *state, symptoms []check.Finding) string {
 	earlier := check.ByID(before.Findings)
 	for _, f := range after.Findings {
@@ -86,7 +86,7 @@ func introduced(before, after *state, symptoms []check.Finding) string {
 			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool {
 				return s.Check == f.Check && s.HasSubject(ref)
 			})
-			if !isSymptom && (!was.HasSubject(ref) || f.Severity > was.Severity) {
+			if !isSymptom && f.Severity > check.Note && (!was.HasSubject(ref) || f.Severity > was.Severity) {
 				return "it would bring a finding of " + f.Check + " on " + ref.String()
 			}
 		}

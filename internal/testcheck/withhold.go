@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -43,6 +44,10 @@ func withhold(t *testing.T, random *rand.Rand, whole world) *withholding {
 		w.value(t)
 	}
 	w.reads = testcluster.Read(t, w.files).Reads
+	// A reply of another region or account is set aside there, and would pass for the cluster's own.
+	if parts, err := cluster.Divide(w.reads, "", ""); err == nil && len(parts) == 1 {
+		w.reads = parts[0].Reads
+	}
 	if oneIn(4) {
 		w.namespace()
 	}

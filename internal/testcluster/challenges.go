@@ -121,8 +121,7 @@ func ClasslessSolver() *Cluster {
 		"0.0.0.0/0,::/0")
 	made.Labels = map[string]string{"acme.cert-manager.io/http01-solver": "true"}
 	for _, ingress := range c.Ingresses {
-		service := c.AddService(ingress.Name)
-		service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
+		c.AddInnerService(ingress.Name)
 	}
 	return c
 }

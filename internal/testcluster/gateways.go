@@ -33,17 +33,18 @@ func InstallGatewayAPI(c *Cluster) {
 		c.Extra[ListFile(kind)] = list{api, kind + "List", []Object{}}
 	}
 	for _, name := range []string{"alb", "nlb"} {
-		c.Add("GatewayClass", name, "controllerName: gateway.k8s.aws/"+name)["status"] = Conditions("Accepted", "True", "Accepted")
+		c.Add("GatewayClass", name, "controllerName: gateway.k8s.aws/"+name)["status"] = Conditions(
+			"Accepted",
+			"True",
+			"Accepted",
+		)
 	}
 	c.Add("Namespace", Namespace, "")
 }
 
 // WithGateways returns a cluster whose AWS Load Balancer Controller serves Gateways, and a ClusterIP Service web for its app.
 func WithGateways(flags ...string) func() *Cluster {
-	return With(OnEKS("v3.5.0", flags...), InstallGatewayAPI, func(c *Cluster) {
-		service := c.AddService("web")
-		service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
-	})
+	return With(OnEKS("v3.5.0", flags...), InstallGatewayAPI, func(c *Cluster) { c.AddInnerService("web") })
 }
 
 // Conditions returns a status with one condition.
@@ -63,7 +64,10 @@ func (c *Cluster) Add(kind, key, spec string) Object {
 
 // Object returns one that Add has added.
 func (c *Cluster) Object(kind, name string) Object {
-	object, _ := xslices.Find(c.Extra[ListFile(kind)].(list).Items.([]Object), func(o Object) bool { return MetaOf(o).Name == name })
+	object, _ := xslices.Find(
+		c.Extra[ListFile(kind)].(list).Items.([]Object),
+		func(o Object) bool { return MetaOf(o).Name == name },
+	)
 	return object
 }
 
@@ -74,7 +78,10 @@ func MetaOf(object Object) *metav1.ObjectMeta { return object["metadata"].(*meta
 func (c *Cluster) Manifest(kind, key, spec string) {
 	namespace, name := path.Split(key)
 	meta := Object{"namespace": strings.TrimSuffix(namespace, "/"), "name": name}
-	c.Manifests = append(c.Manifests, Object{"apiVersion": gatewayKinds[kind], "kind": kind, "metadata": meta, "spec": YAML(spec)})
+	c.Manifests = append(
+		c.Manifests,
+		Object{"apiVersion": gatewayKinds[kind], "kind": kind, "metadata": meta, "spec": YAML(spec)},
+	)
 }
 
 // The specs of what AddGateway adds.
@@ -96,7 +103,11 @@ func (c *Cluster) AddGateway(subnets ...string) *Balancer {
 	c.Bindings[len(c.Bindings)-1]["metadata"].(metav1.ObjectMeta).Labels[tag+"stack-namespace"] = Namespace
 	c.BalancerTags[*b.Group.TargetGroupArn] = map[string]string{tag + "resource": "shop/edge:shop-web:HTTPRoute-shop-web:http"}
 
-	c.Add("TargetGroupConfiguration", "shop/pods", "defaultConfiguration: {targetType: ip, healthCheckConfig: {healthCheckPath: /healthz}}")
+	c.Add(
+		"TargetGroupConfiguration",
+		"shop/pods",
+		"defaultConfiguration: {targetType: ip, healthCheckConfig: {healthCheckPath: /healthz}}",
+	)
 	c.Add("LoadBalancerConfiguration", "shop/edge", "{scheme: internet-facing, defaultTargetGroupConfiguration: {name: pods}}")
 	c.Add("HTTPRoute", "shop/web", WebRoute)
 	gateway := c.Add("Gateway", "shop/edge", HTTPGateway)
@@ -122,9 +133,8 @@ func UnadmittedRoute(c *Cluster) {
 
 	app := map[string]string{"app": "handbook"}
 	c.AddPod("docs", "handbook-a", "example.com/handbook:1.0", c.Nodes[0]).Labels = app
-	service := c.AddService("handbook")
+	service := c.AddInnerService("handbook")
 	service.Namespace, service.Spec.Selector = "docs", app
-	service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
 	route := c.Add("HTTPRoute", "docs/handbook", `{parentRefs: [{name: edge, namespace: shop}], hostnames: [handbook.example.com],
   rules: [{backendRefs: [{name: handbook, port: 80}]}]}`)
 	report := Conditions("Accepted", "False", "NotAllowedByListeners")

@@ -162,6 +162,13 @@ func (c *Cluster) AddServiceWebhook() {
 	})
 }
 
+// AddInnerService is AddService for one of the type ClusterIP.
+func (c *Cluster) AddInnerService(name string) *corev1.Service {
+	service := c.AddService(name)
+	service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
+	return service
+}
+
 // Propose turns a Service or an Ingress into a manifest that is not applied yet.
 func (c *Cluster) Propose(object metav1.Object) {
 	c.Services = slices.DeleteFunc(c.Services, func(s *corev1.Service) bool { return metav1.Object(s) == object })

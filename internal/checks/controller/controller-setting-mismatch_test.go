@@ -250,7 +250,7 @@ var releaseScenarios = []scenario{
 	},
 	{Name: "set beats values", Build: upgrades(Object{"values": []string{"clusterName: a"}}), Want: check.Passed},
 	{
-		Name: "a value after apply", Want: check.Undecided, Says: []string{"vpcId of helm_release.it"},
+		Name: "a value after apply", Want: check.Undecided, Says: []string{"the VPC that helm_release.it gives", "set vpcId"},
 		Build: upgrades(Object{"set": Sets("clusterName", "prod", "vpcId", Ref{"aws_vpc.it.id"})}),
 	},
 	{

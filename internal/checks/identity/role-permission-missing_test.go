@@ -73,7 +73,7 @@ var permissionScenarios = []scenario{
 			balancerImage+"v2.12.0",
 			balancerFlags,
 			nlb(),
-			lacking("acm:* wafv2:* shield:* elasticloadbalancing:CreateRule"),
+			lacking("acm:* wafv2:* shield:CreateProtection shield:DescribeProtection elasticloadbalancing:CreateRule"),
 		),
 	},
 	{

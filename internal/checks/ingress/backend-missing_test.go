@@ -165,14 +165,18 @@ var linkScenarios = []scenario{
 	},
 	{
 		Name: "a binding to a missing Service",
-		Build: served(File("binding.yaml", `{apiVersion: eks.amazonaws.com/v1, kind: TargetGroupBinding,
-  metadata: {name: reviews, namespace: shop}, spec: {targetType: ip, serviceRef: {name: reviews, port: 80}}}`)),
+		Build: served(File("binding.yaml", `apiVersion: eks.amazonaws.com/v1
+kind: TargetGroupBinding
+metadata: {name: reviews, namespace: shop}
+spec: {targetType: ip, serviceRef: {name: reviews, port: 80}}`)),
 		Want: check.Failed, Says: []string{"targetgroupbinding/shop/reviews"},
 	},
 	{
 		Name: "a binding of Auto Mode without its target type",
-		Build: served(File("binding.yaml", `{apiVersion: eks.amazonaws.com/v1, kind: TargetGroupBinding,
-  metadata: {name: web, namespace: shop}, spec: {serviceRef: {name: web, port: 80}}}`)),
+		Build: served(File("binding.yaml", `apiVersion: eks.amazonaws.com/v1
+kind: TargetGroupBinding
+metadata: {name: web, namespace: shop}
+spec: {serviceRef: {name: web, port: 80}}`)),
 		Want: check.Undecided, Says: []string{"/spec/targetType"},
 	},
 	{Name: "no Services", Build: served(Without("k8s/services.json")), Want: check.Undecided},

@@ -149,7 +149,7 @@ var gatewayScenarios = []scenario{
 	{
 		Name: "a version that is not known",
 		Build: served(proposing("HTTPRoute", "shop/docs", "parentRefs: [{name: next}]"), File("next.yaml",
-			"{apiVersion: gateway.networking.k8s.io/v2, kind: Gateway, metadata: {name: next, namespace: shop}}\n")),
+			"apiVersion: gateway.networking.k8s.io/v2\nkind: Gateway\nmetadata: {name: next, namespace: shop}\n")),
 		Want: check.Undecided, Says: []string{"gateway.networking.k8s.io/v2"},
 	},
 }
@@ -195,6 +195,7 @@ var vendorScenarios = []scenario{
 	{
 		Name: "a change gives the controller another image",
 		Build: served(envoy(envoyGateway), func(c *Cluster) {
+			c.Pods = c.Pods[:len(c.Pods)-1] // which is not the Deployment's
 			mirrored := c.LastDeployment().DeepCopy()
 			mirrored.UID, mirrored.ResourceVersion = "", ""
 			mirrored.APIVersion, mirrored.Kind = "apps/v1", "Deployment"

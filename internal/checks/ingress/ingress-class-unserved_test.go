@@ -9,6 +9,7 @@ func wiki(field, annotation string, nginxFlags ...string) func() *Cluster {
 	return With(OnEKS("v2.13.4"), func(c *Cluster) {
 		c.AddNginx("v1.13.3", nginxFlags...)
 		in := c.AddHostIngress("wiki", "/", "ssl-redirect", "true")
+		c.AddInnerService("wiki")
 		if field != "" {
 			in.Spec.IngressClassName = &field
 		}

@@ -29,7 +29,13 @@ var groupScenarios = []scenario{
 		Says:    []string{"internet-facing", "group.name-"},
 		SaysNot: []string{"scheme-"},
 	},
-	{Name: "the order of security groups", Build: groupOf("security-groups a,b", "security-groups b,a"), Want: check.Failed},
+	{
+		Name: "the order of security groups", Want: check.Failed,
+		Build: With(groupOf("security-groups a,b", "security-groups b,a"), func(c *Cluster) {
+			c.AddGroup("a", "Name", "a")
+			c.AddGroup("b", "Name", "b")
+		}),
+	},
 	{Name: "one tag", Build: groupOf("tags a=1,team=x", "tags a=1,team=y"), Want: check.Failed, Says: []string{"tags team"}},
 	{
 		Name:  "ranges on one port",
@@ -50,6 +56,7 @@ var groupScenarios = []scenario{
 		Build: With(groupOf("", ""), func(c *Cluster) { c.Services[3].Spec.Ports[0].Port = 81 }),
 		Want:  check.Failed,
 		Says:  []string{"api:80"},
+		Also:  []*check.Check{backendMissing},
 	},
 	{
 		Name: "settings that merge",
@@ -68,6 +75,7 @@ var groupScenarios = []scenario{
 	{
 		Name:  "a missing Service",
 		Build: With(groupOf("", ""), func(c *Cluster) { c.Services = c.Services[:3] }),
+		Also:  []*check.Check{backendMissing},
 		Want:  check.Passed,
 	},
 	{Name: "no IngressClasses", Build: With(groupOf("", ""), Without("k8s/ingressclasses.json")), Want: check.Undecided},

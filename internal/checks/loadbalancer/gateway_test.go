@@ -70,14 +70,28 @@ func answering404(c *Cluster) {
 var GatewayScenarios = map[*check.Check][]scenario{
 	subnetDiscovery: {
 		{
+			Name: "a Gateway selects subnets by a tag of the team's own",
+			Build: With(
+				WithGateways(),
+				withRoute(HTTPGateway, podTargets, balancerConfig("loadBalancerSubnetsSelector: {tier: [edge]}")),
+				func(c *Cluster) { Tag(&c.Subnets[0].Tags, "tier", "edge") },
+			),
+			Want: check.Failed,
+			Says: []string{"1 < 2"},
+		},
+		{
 			Name:  "a Gateway is internal by default",
 			Build: With(WithGateways(), oneInternalSubnet, withRoute(plainGateway, podTargets)),
 			Want:  check.Failed, Says: []string{"gateway/shop/edge", "1 < 2"},
 		},
 		{
-			Name:  "a Gateway's own scheme",
-			Build: With(WithGateways(), oneInternalSubnet, withRoute(HTTPGateway, podTargets, balancerConfig("scheme: internet-facing"))),
-			Want:  check.Passed,
+			Name: "a Gateway's own scheme",
+			Build: With(
+				WithGateways(),
+				oneInternalSubnet,
+				withRoute(HTTPGateway, podTargets, balancerConfig("scheme: internet-facing")),
+			),
+			Want: check.Passed,
 		},
 		{
 			Name: "the class's scheme beats the Gateway's",
@@ -107,7 +121,8 @@ var GatewayScenarios = map[*check.Check][]scenario{
 		{
 			Name:  "a Gateway asks for a scheme as an Ingress would",
 			Build: With(WithGateways(), withRoute(plainGateway, podTargets), annotatedGateway("scheme", "internet-facing")),
-			Want:  check.Failed, Says: []string{"gateway/shop/edge", "LoadBalancerConfiguration", `"scheme":"internet-facing"`},
+			Want:  check.Failed,
+			Says:  []string{"gateway/shop/edge", "LoadBalancerConfiguration", `\"scheme\":\"internet-facing\"`},
 		},
 		{
 			Name: "a public Gateway that is meant to be internal",
@@ -118,7 +133,9 @@ var GatewayScenarios = map[*check.Check][]scenario{
 		{
 			Name:  "a Gateway asks for a target type",
 			Build: With(WithGateways(), withRoute(plainGateway), annotatedGateway("target-type", "ip")),
-			Want:  check.Failed, Says: []string{"TargetGroupConfiguration", "targetType"},
+			Want:  check.Failed,
+			Says:  []string{"TargetGroupConfiguration", "targetType"},
+			Also:  []*check.Check{TargetTypeMismatch},
 		},
 		{
 			Name: "a Gateway asks for subnets",
@@ -145,17 +162,23 @@ var GatewayScenarios = map[*check.Check][]scenario{
 	},
 	TargetTypeMismatch: {
 		{
-			Name:  "a route has instance targets by default",
-			Build: With(WithGateways(), withRoute(plainGateway)),
-			Want:  check.Failed, Says: []string{"httproute/shop/web", "TargetGroupConfiguration", "create -f -"}, SaysNot: []string{"annotat"},
+			Name:    "a route has instance targets by default",
+			Build:   With(WithGateways(), withRoute(plainGateway)),
+			Want:    check.Failed,
+			Says:    []string{"httproute/shop/web", "TargetGroupConfiguration", "create -f -"},
+			SaysNot: []string{"annotat"},
 		},
 		{Name: "a route has the Gateway's default", Build: With(WithGateways(), ServedGateway), Want: check.Passed},
 		{
 			Name: "the entry for a route beats those for its kind",
 			Build: With(WithGateways(), withRoute(plainGateway), func(c *Cluster) {
-				c.Add("TargetGroupConfiguration", "shop/web", `{targetReference: {name: web}, defaultConfiguration: {targetType: ip},
+				c.Add(
+					"TargetGroupConfiguration",
+					"shop/web",
+					`{targetReference: {name: web}, defaultConfiguration: {targetType: ip},
   routeConfigurations: [{routeIdentifier: {kind: HTTPRoute}, targetGroupProps: {targetType: ip}},
-    {routeIdentifier: {kind: HTTPRoute, namespace: shop, name: web}, targetGroupProps: {targetType: instance}}]}`)
+    {routeIdentifier: {kind: HTTPRoute, namespace: shop, name: web}, targetGroupProps: {targetType: instance}}]}`,
+				)
 			}),
 			Want: check.Failed, Says: []string{"/spec/routeConfigurations/1/targetGroupProps/targetType"},
 		},
@@ -164,7 +187,11 @@ var GatewayScenarios = map[*check.Check][]scenario{
 			Build: With(WithGateways(), withRoute(plainGateway), Without(ListFile("TargetGroupConfiguration"))),
 			Want:  check.Undecided,
 		},
-		{Name: "routes were not saved", Build: With(WithGateways(), ServedGateway, Without(ListFile("HTTPRoute"))), Want: check.Undecided},
+		{
+			Name:  "routes were not saved",
+			Build: With(WithGateways(), ServedGateway, Without(ListFile("HTTPRoute"))),
+			Want:  check.Undecided,
+		},
 	},
 	healthCheckMismatch: {
 		{
@@ -173,12 +200,17 @@ var GatewayScenarios = map[*check.Check][]scenario{
 				c.Add("TargetGroupConfiguration", "shop/web",
 					"{targetReference: {name: web}, defaultConfiguration: {healthCheckConfig: {healthCheckInterval: 10}}}")
 			}),
-			Want: check.Failed, Says: []string{"replaces it as a whole", "patch targetgroupconfigurations web", "healthCheckPath"},
+			Want: check.Failed,
+			Says: []string{"replaces it as a whole", "patch targetgroupconfigurations web", "healthCheckPath"},
 		},
 		{
 			Name: "a change gives a route another health check",
 			Build: With(WithGateways(), answering404, func(c *Cluster) {
-				c.Manifest("TargetGroupConfiguration", "shop/web", webTargets("defaultConfiguration: {healthCheckConfig: {healthCheckPath: /up}}")[2])
+				c.Manifest(
+					"TargetGroupConfiguration",
+					"shop/web",
+					webTargets("defaultConfiguration: {healthCheckConfig: {healthCheckPath: /up}}")[2],
+				)
 			}),
 			Want: check.Undecided,
 		},
@@ -190,7 +222,9 @@ var GatewayScenarios = map[*check.Check][]scenario{
 				c.AddGateway(Public[:2]...)
 				c.SetRules("nodes", Permit("-1", 0, 0, "10.0.0.0/16"))
 			}),
-			Want: check.Failed, Says: []string{"patch loadbalancerconfigurations edge", ID("subnet", "public-c")}, SaysNot: []string{"annotate"},
+			Want:    check.Failed,
+			Says:    []string{"patch loadbalancerconfigurations edge", ID("subnet", "public-c")},
+			SaysNot: []string{"annotate"},
 		},
 	},
 }

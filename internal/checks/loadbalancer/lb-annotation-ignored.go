@@ -43,7 +43,7 @@ func checkAnnotations(p *check.Pass) check.Verdict {
 		problems, gap := annotations.Review(s, r)
 		verdict := check.OK().Unless(gap)
 		for _, problem := range problems {
-			if p.Selects(problem.Subject) {
+			if p.Selects(problem.Subject) || problem.IsOnBackend {
 				verdict.Add(check.Fail(annotationFault(s, r, problem)))
 			}
 		}
@@ -84,6 +84,9 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 		}[problem.Flaw],
 		Remedy: annotationRemedy(s, r, problem),
 	}
+	if problem.IsOnBackend {
+		fault.Subjects = append(fault.Subjects, r.Subjects...)
+	}
 	if problem.Flaw == annotations.Unread && r.Owner == lbowner.AutoMode {
 		fault.Why = "The load balancer is made by EKS Auto Mode, which does not read all that the AWS Load Balancer Controller does."
 	}
@@ -114,6 +117,9 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 		return gatewayAnnotationRemedy(s, r, problem)
 	}
 	kind, _ := kindOf(r)
+	if problem.IsOnBackend {
+		kind = kube.Services
+	}
 	object := problem.Object
 	var steps check.Remedy
 	if problem.Flaw == annotations.Indented {
@@ -172,5 +178,11 @@ func gatewayAnnotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem a
 			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces)
 	}
 	_, setBy := r.Config.Scheme()
-	return balancers.Configure(s, r, "Set the scheme in the Gateway's configuration:", setBy, balancers.Fields{"scheme": problem.RightValue})
+	return balancers.Configure(
+		s,
+		r,
+		"Set the scheme in the Gateway's configuration:",
+		setBy,
+		balancers.Fields{"scheme": problem.RightValue},
+	)
 }

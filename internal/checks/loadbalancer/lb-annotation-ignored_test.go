@@ -211,7 +211,21 @@ var annotationIgnoredScenarios = []scenario{
 		Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")),
 		Want:  check.Passed,
 	},
-	{Name: "a key of a later release", Build: With(OnEKS("v3.9.0"), nlbWith(LB+"something-new", "true")), Want: check.Passed},
+	{
+		Name:  "a key of a later release",
+		Build: With(OnEKS("v3.9.0"), InstallGatewayAPI, nlbWith(LB+"something-new", "true")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "an Ingress's Service has a target type that is none",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), onBackend("target-type", "IP")),
+		Want:  check.Failed, Says: []string{"annotate --overwrite service web " + ALB + "target-type=ip", "ingress/shop/web"},
+	},
+	{
+		Name:  "its Service overrides a protocol that is none",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protocol", "http"), onBackend("backend-protocol", "HTTP")),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "a misspelt default",
 		Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protokol", "HTTP")),
@@ -319,4 +333,9 @@ func autoModeNLB(annotations ...string) func() *Cluster {
 		service.Spec.LoadBalancerClass = new(autoModeClass)
 		c.Propose(service)
 	})
+}
+
+// onBackend gives the Service that was added last an annotation of an Ingress.
+func onBackend(name, value string) func(*Cluster) {
+	return func(c *Cluster) { c.Services[len(c.Services)-1].Annotations = map[string]string{ALB + name: value} }
 }

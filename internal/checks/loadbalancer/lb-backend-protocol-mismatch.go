@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
@@ -25,9 +26,10 @@ var backendProtocolMismatch = &check.Check{
 	Needs: snapshot.Inputs{
 		targets.PoolNeeds, targets.AttributeNeeds, targets.StreamNeeds, proxies.Needs, aws.VPCs, aws.Subnets,
 	},
-	FarEnds: boundBalancersOfProxies,
-	Hops:    hop.BackendProtocol,
-	ByHand:  "either end can be changed, and connections fail until both agree",
+	FarEnds:    boundBalancersOfProxies,
+	Hops:       hop.BackendProtocol,
+	AffectedBy: []edit.Kind{edit.Annotation},
+	ByHand:     "either end can be changed, and connections fail until both agree",
 	Lines: check.Explains(`broken header: "GET / HTTP/1.1" while reading PROXY protocol`,
 		`broken header`, `while reading PROXY protocol`).
 		Or("400 The plain HTTP request was sent to HTTPS port", `plain HTTP request was sent to HTTPS port`).

@@ -3,6 +3,7 @@ package loadbalancer
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -16,12 +17,13 @@ import (
 )
 
 var hairpin = &check.Check{
-	Name:     "lb-hairpin",
-	Title:    "A workload calls an internal NLB that can hand the call back to its own node, where it times out",
-	Severity: check.Warning,
-	Needs:    snapshot.Inputs{hairpins.Needs},
-	Hops:     hop.Hairpin,
-	ByHand:   "the targets may rely on their clients' addresses",
+	Name:       "lb-hairpin",
+	Title:      "A workload calls an internal NLB that can hand the call back to its own node, where it times out",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{hairpins.Needs},
+	Hops:       hop.Hairpin,
+	AffectedBy: []edit.Kind{edit.Annotation},
+	ByHand:     "the targets may rely on their clients' addresses",
 	Lines: check.Explains("NLB hairpinning: connections from a target to its own load balancer time out",
 		`(?i)hairpin`, `(?i)NAT loopback`),
 	Terraform: check.InTerraform("set preserve_client_ip = false.", "aws_lb_target_group"),

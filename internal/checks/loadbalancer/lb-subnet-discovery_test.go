@@ -139,7 +139,7 @@ var subnetDiscoveryScenarios = []scenario{
 	{Name: "from 2.1.2 it is not", Build: With(OnEKS("v2.1.2"), proposedALB(public)), Want: check.Passed},
 	{
 		Name:  "dual-stack without IPv6",
-		Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack")),
+		Build: With(OnEKS("v3.5.0"), InstallGatewayAPI, proposedALB(public, "ip-address-type", "dualstack")),
 		Want:  check.Failed,
 		Says:  []string{"no IPv6 range"},
 	},

@@ -69,10 +69,11 @@ var clusterTagAmbiguousScenarios = []scenario{
 		Says:  []string{"none does", "create-tags --resources " + ID("sg", "nodes")},
 	},
 	{
-		Name:  "the controller has the wrong cluster name",
-		Build: With(OnEKS("v2.13.4", "--cluster-name=pord"), extraGroup(), nlb("ip")),
-		Want:  check.Failed,
-		Says:  []string{"--cluster-name is pord"},
+		Name:          "the controller has the wrong cluster name",
+		Build:         With(OnEKS("v2.13.4", "--cluster-name=pord"), extraGroup(), nlb("ip")),
+		Want:          check.Failed,
+		Says:          []string{"--cluster-name is pord"},
+		AlsoElsewhere: []string{"controller-setting-mismatch"},
 	},
 	{
 		Name:  "the filter matches nothing",

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -118,6 +120,10 @@ func selectedTags(reads snapshot.Reads) []string {
 				}
 			case *kube.ClassParams:
 				for key := range r.SubnetTags {
+					keys[key] = true
+				}
+			case *kube.BalancerConfig:
+				for key := range ptr.Deref(r.SubnetTags, nil) {
 					keys[key] = true
 				}
 			case *kube.Workload:

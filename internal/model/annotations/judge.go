@@ -125,7 +125,7 @@ func (w *wish) judgeTargetType() fact.Fact[bool] {
 			return w.rejected("accepts only instance and ip")
 		// A Service's own annotation may override an Ingress's, which is no mistake.
 		case w.Flaw == none && w.Value == w.plain():
-		case got.IsKnown() && w.says("ip", "instance") && !got.Is(inet.TargetType(w.plain())):
+		case got.IsKnown() && !w.IsOnBackend && w.says("ip", "instance") && !got.Is(inet.TargetType(w.plain())):
 			w.Backend = b
 			return w.unmet(Misread, "resulting target type", string(got.Or("")), got.From())
 		}
@@ -135,6 +135,9 @@ func (w *wish) judgeTargetType() fact.Fact[bool] {
 
 // isFor reports whether the wish covers a backend. A Gateway's covers those whose configuration makes no choice of its own.
 func (w *wish) isFor(b *lbowner.Backend) bool {
+	if w.IsOnBackend {
+		return b.ServiceKey == w.Object.Key()
+	}
 	if b.Route == nil {
 		return b.Subject == w.Subject
 	}

@@ -3,6 +3,7 @@
 package annotations
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -49,6 +50,8 @@ type Problem struct {
 	RightKey, RightValue string
 	// RightPlace, if not "", takes their place: it says where the value belongs, other than in an annotation of its own.
 	RightPlace string
+	// IsOnBackend is set if the object is the Service behind an Ingress.
+	IsOnBackend bool
 	// Backend is the first that gets another target type than was asked for, or nil.
 	Backend *lbowner.Backend
 }
@@ -59,16 +62,19 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 	if r.Service != nil {
 		words = lbannotation.Services
 	}
+	var wishes []*wish
 	for i, object := range r.Objects() {
 		for _, w := range append(wishesOf(r, object, words), wishesOfGateway(r)...) {
-			w.s = s
-			w.request = r
 			w.Subject = r.Subjects[i]
-			unmet := w.judge()
-			gap = fact.FirstGap(gap, unmet.Gap())
-			if unmet.Is(true) {
-				problems = append(problems, w.Problem)
-			}
+			wishes = append(wishes, w)
+		}
+	}
+	for _, w := range append(wishes, wishesOfBackends(r)...) {
+		w.s, w.request = s, r
+		unmet := w.judge()
+		gap = fact.FirstGap(gap, unmet.Gap())
+		if unmet.Is(true) {
+			problems = append(problems, w.Problem)
 		}
 	}
 	return problems, gap
@@ -104,6 +110,45 @@ func wishesOf(r *lbowner.Request, object *kube.Meta, words *lbannotation.Vocabul
 		}
 	}
 	return wishes
+}
+
+// ofTargetGroups are the annotations of an Ingress that its Service can have too, and then overrides.
+var ofTargetGroups = []string{
+	"target-type", "backend-protocol", "healthcheck-protocol", "healthcheck-interval-seconds", "healthcheck-timeout-seconds",
+	"healthy-threshold-count", "unhealthy-threshold-count",
+}
+
+// wishesOfBackends returns those of the Services behind Ingresses.
+func wishesOfBackends(r *lbowner.Request) (wishes []*wish) {
+	isSeen, words := map[*kube.Service]bool{}, lbannotation.Ingresses
+	for _, b := range r.Backends {
+		service, exists := b.Service.Get()
+		if !exists || b.Ingress == nil || isSeen[service] {
+			continue
+		}
+		isSeen[service] = true
+		for _, name := range ofTargetGroups {
+			if value, isSet := service.Annotations[words.Key(name)]; isSet && service.Unfilled(value) == nil {
+				wishes = append(wishes, &wish{words: words, Problem: Problem{
+					Subject:     service.Subject(),
+					Object:      &service.Meta,
+					Key:         words.Key(name),
+					Value:       value,
+					Name:        name,
+					IsOnBackend: true,
+				}})
+			}
+		}
+	}
+	return wishes
+}
+
+// isOverridden reports whether every Service of the Ingress has the annotation too, so that its own value is never read.
+func (w *wish) isOverridden() bool {
+	own := xslices.Filter(w.request.Backends, func(b *lbowner.Backend) bool { return b.Ingress != nil && b.Subject == w.Subject })
+	return slices.Contains(ofTargetGroups, w.Name) && len(own) > 0 && !slices.ContainsFunc(own, func(b *lbowner.Backend) bool {
+		return b.Service.Or(&kube.Service{}).Annotations[w.Key] == ""
+	})
 }
 
 // wishesOfGateway returns those that came along from an Ingress or a Service. The controller reads none on a Gateway.

@@ -124,7 +124,7 @@ func (w *wish) judgeValue() fact.Fact[bool] {
 			because = fmt.Sprintf("needs one for each of the %d subnets", zones)
 		}
 	}
-	if because == "" {
+	if because == "" || w.isOverridden() {
 		return w.met()
 	}
 	w.RightValue = ""

@@ -122,7 +122,7 @@ func (b *balancer) readGateway(s *snapshot.Snapshot, r *lbowner.Request) {
 	}
 	b.name, _ = gateways.Field(config, func(c *kube.BalancerConfig) string { return c.BalancerName })
 	b.isConfigured = len(config.Layers) > 0 || slices.ContainsFunc(r.Backends, func(b *lbowner.Backend) bool {
-		return len(b.Settings.Layers) > 0
+		return b.Route != nil && len(b.Settings.Layers) > 0
 	})
 	groups, _ := config.SecurityGroups(r.Type)
 	hasNoGroup, _ := gateways.Field(config, func(c *kube.BalancerConfig) *bool { return c.HasNoGroup })

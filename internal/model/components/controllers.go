@@ -108,7 +108,9 @@ func workOf(s *snapshot.Snapshot, software kube.Software) fact.Fact[fact.Evidenc
 		gap = unlisted(kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
 		gap = fact.FirstGap(gap, unlisted(lbowner.UnlistedGateways(s)...))
 		for _, r := range lbowner.Requests(s) {
-			if r.Owner == lbowner.Undecided {
+			if r.Owner == lbowner.Undecided && r.HasAddress() { // someone has made its load balancer
+				gap = fact.FirstGap(gap, r.Gap)
+			} else if r.Owner == lbowner.Undecided {
 				gap = fact.FirstGap(gap, unlisted(r.Gap))
 			} else if isOwnedByController(r) {
 				add(r.Subjects[0], r.Controller.Installed.From())

@@ -10,6 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -44,7 +46,10 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	if r.Gateway == nil {
 		f.Suspects = append(f.Suspects, hop.Backend.On(r.Subjects...)) // a missing port stops an Ingress's build
 	} else { // and one route's targets stop a Gateway's
-		f.Suspects = append(f.Suspects, hop.Targets.On(xslices.Map(r.Backends, func(b *lbowner.Backend) subject.Ref { return b.Subject })...))
+		f.Suspects = append(
+			f.Suspects,
+			hop.Targets.On(xslices.Map(r.Backends, func(b *lbowner.Backend) subject.Ref { return b.Subject })...),
+		)
 	}
 	if r.Owner != lbowner.Cloud {
 		f.Suspects = append(f.Suspects, controller(s, kube.LoadBalancerController))
@@ -62,6 +67,10 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 		return Found{Gap: r.Gap}
 	case !hasAddress && r.Controller != nil && r.Controller.Installed.Gap() != nil: // it may be nobody's
 		return Found{Gap: r.Controller.Installed.Gap()}
+	case !hasAddress && r.Gateway != nil && gateways.ServingOf(s, r.Gateway).Gap != nil:
+		return Found{Gap: gateways.ServingOf(s, r.Gateway).Gap}
+	case !hasAddress && r.Owner == lbowner.AutoMode && controllers.HasAutoMode(s).Gap() != nil:
+		return Found{Gap: controllers.HasAutoMode(s).Gap()}
 	case !hasAddress:
 	// The cloud controller's word that it has succeeded since is not read.
 	case hasFailed && last.Says().Reason != kube.SyncFailed && s.Clock.Now.Sub(last.Last) < retryPeriod:

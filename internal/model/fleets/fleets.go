@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
@@ -22,6 +23,7 @@ var Needs = snapshot.Inputs{
 	hosts.Needs,
 	controllers.Needs,
 	aws.Interfaces,
+	kube.AutoNodeClasses,
 	reach.Needs,
 }
 
@@ -104,6 +106,8 @@ type Nodes struct {
 	Gap      *fact.Gap
 
 	byName map[string]*Fleet // by Node name and by instance id
+	// subnetGaps holds the gap of each group that may launch in a subnet which was not read.
+	subnetGaps map[string]*fact.Gap
 }
 
 // Of returns the fleet of a Node or an instance.
@@ -116,7 +120,7 @@ func (n *Nodes) Of(name string) fact.Fact[*Fleet] {
 
 // OfNodes returns the fleets of the primary interfaces.
 var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
-	nodes, sorter := &Nodes{byName: map[string]*Fleet{}}, newSorter("nodes", reach.LinuxPorts)
+	nodes, sorter := &Nodes{byName: map[string]*Fleet{}, subnetGaps: map[string]*fact.Gap{}}, newSorter("nodes", reach.LinuxPorts)
 	for _, h := range slices.Concat(hosts.All(s), hosts.Managed(s)) {
 		if h.IsHybrid() || (!h.Next && h.Node == nil && h.Instance == nil) {
 			continue
@@ -126,6 +130,9 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 			subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()
 			if subnetGap != nil {
 				gap = cmp.Or(gap, subnetGap)
+				if h.Next {
+					nodes.subnetGaps[h.Group] = subnetGap
+				}
 				continue
 			}
 			name, address := "", netip.Addr{}

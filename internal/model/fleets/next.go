@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -37,6 +38,11 @@ var Launches = snapshot.Derive(func(s *snapshot.Snapshot) (all []Launch) {
 
 // LaunchesOf returns those of one group.
 var LaunchesOf = snapshot.Index(Launches, func(l Launch) string { return l.Group })
+
+// UnreadLaunches returns the gap if a group may launch in a subnet that LaunchesOf lacks, and otherwise nil.
+func UnreadLaunches(s *snapshot.Snapshot, group string) *fact.Gap {
+	return OfNodes(s).subnetGaps[group]
+}
 
 // NodesOf returns the hosts of a group that have a Node.
 var NodesOf = snapshot.IndexEach(

@@ -146,6 +146,7 @@ var placesFor = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand
 	}
 	present := xslices.GroupBy(places.All, func(p Place) string { return p.Zone })
 	for _, class := range classes {
+		places.Gap = fact.FirstGap(places.Gap, spreadOf(s, class).gap)
 		for _, launch := range spreadOf(s, class).launches {
 			if zone := launch.Subnet.Zone; present[zone] == nil && !slices.Contains(d.Keys(), volumes.ZoneIDKey) &&
 				admits(d, movedTo(class.Nodes[0], zone)) {
@@ -183,13 +184,17 @@ func movedTo(node *kube.Node, zone string) *kube.Node {
 type spread struct {
 	places   []Place
 	launches []fleets.Launch
+	// gap is set if they may launch elsewhere too.
+	gap *fact.Gap
 }
 
 var spreadOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *placement.Class) spread {
 	places := xslices.Map(class.Nodes, func(node *kube.Node) Place { return PlaceOf(s, node.Name) })
 	groups := xslices.Map(class.Nodes, func(node *kube.Node) string { return groupsByNode(s)[node.Name] })
 	launchesOf := func(group string) []fleets.Launch { return fleets.LaunchesOf(s, group) }
-	return spread{xslices.Distinct(places), xslices.FlatMap(xslices.Distinct(groups), launchesOf)}
+	groups = xslices.Distinct(groups)
+	unread := xslices.Map(groups, func(group string) *fact.Gap { return fleets.UnreadLaunches(s, group) })
+	return spread{xslices.Distinct(places), xslices.FlatMap(groups, launchesOf), fact.FirstGap(unread...)}
 })
 
 var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]string {

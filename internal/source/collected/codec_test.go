@@ -68,6 +68,10 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[[]machine.Disk](empty))
 	case *snapshot.Added[kube.ClassSettings]:
 		*value = snapshot.Keep(filled[kube.ClassSettings](empty))
+	case *snapshot.Added[kube.Selectors]:
+		*value = snapshot.Keep(filled[kube.Selectors](empty))
+	case *snapshot.Added[kube.NodeIdentity]:
+		*value = snapshot.Keep(filled[kube.NodeIdentity](empty))
 	case *snapshot.Added[bool]:
 		*value = snapshot.Keep(filled[bool](empty))
 	case *snapshot.Added[*logs.Denial]:
