@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -33,8 +33,8 @@ func readWith(t *testing.T, manifest *corev1.Service) *snapshot.Snapshot {
 // readLive reads all that the checks need.
 func readLive(t testing.TB, options source.Options) snapshot.Change {
 	t.Helper()
-	options.Live, options.Kinds = true, check.Needs(checks.All())
-	input := must(source.Gather(t.Context(), options))(t)
+	options.Live = true
+	input := must(source.Gather(t.Context(), (&engine.Engine{Source: options}).SourceFor(checks.All())))(t)
 	for _, read := range input.Reads {
 		if read.Status == snapshot.StatusFailed {
 			t.Fatalf("%s: %s", read.Source, read.Detail)

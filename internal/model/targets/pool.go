@@ -161,7 +161,10 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		}
 		return len(groups) == 0 && !b.Service.IsAbsent()
 	}
-	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
+	switch isLacking := slices.ContainsFunc(r.Backends, lacksGroup); {
+	case isLacking && aws.TargetGroups.All(s).From().Live:
+		return Pools{pools, fact.Need("target groups that "+balancer.Name+" has yet to get", "check again once they are made")}
+	case isLacking || (len(groups) == 0 && r.Gap != nil):
 		return Pools{pools, aws.TargetGroups.GapForMore(s)}
 	}
 	return Pools{pools, aws.TargetGroups.Incomplete(s)}
