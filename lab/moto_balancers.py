@@ -10,6 +10,7 @@ from moto.elbv2.models import (
     ELBv2Backend,
     FakeListener,
     FakeLoadBalancer,
+    FakeRule,
     FakeTargetGroup,
 )
 from moto.shield.responses import ShieldResponse
@@ -19,6 +20,7 @@ create_listener = ELBv2Backend.create_listener
 create_load_balancer = ELBv2Backend.create_load_balancer
 create_target_group = ELBv2Backend.create_target_group
 modify_listener = ELBv2Backend.modify_listener
+modify_rule = ELBv2Backend.modify_rule
 list_certificates = AWSCertificateManagerResponse.list_certificates
 
 # A certificate with this tag waits for validation. The others are issued at once.
@@ -81,6 +83,20 @@ def modify_any_listener(
     return modify_listener(backend, arn, port, None if stays else protocol, *rest)
 
 
+def modify_and_attach(backend: ELBv2Backend, **fields: Any) -> FakeRule:
+    """Attach a changed rule's target groups to its load balancer, as for a new one."""
+    rule = modify_rule(backend, **fields)
+    balancer = backend.describe_listeners(None, [rule.listener_arn])[
+        0
+    ].load_balancer_arn
+    for action in fields["actions"]:
+        for arn in backend._get_target_group_arns_from(action):
+            attached = backend.target_groups[arn].load_balancer_arns
+            if balancer not in attached:
+                attached.append(balancer)
+    return rule
+
+
 def create_checked_group(
     backend: ELBv2Backend, name: str, **fields: Any
 ) -> FakeTargetGroup:
@@ -108,6 +124,7 @@ def fill_gaps() -> None:
     ELBv2Backend.create_listener = create_checked_listener  # type: ignore[method-assign,assignment]
     ELBv2Backend.add_listener_certificates = add_checked_certificates  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_target_group = create_checked_group  # type: ignore[method-assign,assignment]
+    ELBv2Backend.modify_rule = modify_and_attach  # type: ignore[method-assign,assignment]
     ELBv2Backend.modify_listener = modify_any_listener  # type: ignore[method-assign,assignment]
     FakeLoadBalancer.enable_prefix_for_ipv6_source_nat = "off"  # type: ignore[attr-defined]
     ShieldResponse.get_subscription_state = get_subscription_state  # type: ignore[attr-defined]
