@@ -3,6 +3,7 @@ package trace
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -119,6 +120,54 @@ var routeBreaks = joined(balancerBreaks, breaks{
 	"backend":    {routeSpec("{parentRefs: [{name: edge}], rules: [{backendRefs: [{name: web, port: 8080}]}]}")},
 })
 
+var gatewayBreaks = breaks{
+	"class":              nil,
+	"controller":         routeBreaks["controller"],
+	"listeners":          nil, // a listener without a route harms nothing
+	"httproute/shop/web": routeBreaks["listener"][:1],
+	"backend of web":     routeBreaks["backend"],
+	"endpoints of web":   balancerBreaks["endpoints"],
+	"pods of web":        balancerBreaks["pods"],
+}
+
+// throughProxy is the path of a route of the kind, on a listener of another vendor's Gateway. The app stands in for its proxy.
+func throughProxy(kind, protocol string) pathKind {
+	withSpec := func(parent, port string) change {
+		return func(c *Stateful) {
+			c.Object(kind, "web")["spec"] = YAML(
+				"{parentRefs: [{name: " + parent + "}], rules: [{backendRefs: [{name: web, port: " + port + "}]}]}",
+			)
+		}
+	}
+	install := func(c *Stateful) {
+		InstallGatewayAPI(c.Cluster)
+		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
+		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
+			"Accepted",
+			"True",
+			"Accepted",
+		)
+		gateway := c.Add(
+			"Gateway",
+			"shop/edge",
+			"{gatewayClassName: istio, listeners: [{name: only, port: 80, protocol: "+protocol+"}]}",
+		)
+		gateway["status"] = Conditions("Accepted", "True", "Accepted")
+		c.Services[2].Labels = map[string]string{"gateway.networking.k8s.io/gateway-name": "edge"}
+		c.Add(kind, "shop/web", "")
+	}
+	return pathKind{
+		strings.ToLower(kind) + "/web",
+		Healthy,
+		[]change{balanced, behindNLB, install, withSpec("edge", "80")},
+		breaks{"class": nil, "listener": {withSpec("gone", "80")}, "backend": {withSpec("edge", "81")}},
+		joined(
+			routeBreaks,
+			breaks{"endpoints of the proxy": balancerBreaks["endpoints"], "pods of the proxy": balancerBreaks["pods"]},
+		),
+	}
+}
+
 func podBreaks(name string) breaks {
 	return breaks{
 		"nodes":    {func(c *Stateful) { unplaced(c, name) }},
@@ -222,6 +271,11 @@ var pathKinds = []pathKind{
 	{"ingress/web", Healthy, []change{balanced, behindALB}, ingressBreaks, nil},
 	{"https://Shop.Example.com/cart", Healthy, []change{balanced, behindALB}, ingressBreaks, nil},
 	{"httproute/web", Healthy, []change{balanced, behindGateway}, routeBreaks, nil},
+	{"gateway/edge", Healthy, []change{balanced, behindGateway}, gatewayBreaks, balancerBreaks},
+	throughProxy("GRPCRoute", "HTTP"),
+	throughProxy("TLSRoute", "TLS"),
+	throughProxy("TCPRoute", "TCP"),
+	throughProxy("UDPRoute", "UDP"),
 	{"pod/web-a", Healthy, []change{withIRSA}, joined(podBreaks("web-a"), irsaBreaks), nil},
 	{"po/web-a", Healthy, []change{withPodIdentity}, joined(podBreaks("web-a"), podIdentityBreaks), nil},
 	{"deploy/web", Healthy, []change{deployed}, joined(podBreaks("web-a"), breaks{

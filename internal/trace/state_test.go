@@ -74,7 +74,7 @@ func TestStateDecidesTheMarksAndTheCause(t *testing.T) {
 		{"a name in cluster DNS", "web.shop.svc", []change{balanced, behindNLB, crashing("coredns")}, "; DNS broken; system-component-down"},
 		{"a port that the Service lacks", "ingress/docs", []change{certified, otherPort, func(c *Stateful) {
 			c.AddService("docs").Spec.Type = corev1.ServiceTypeClusterIP
-		}}, "; endpoints broken"},
+		}}, "; endpoints broken; backend-missing"},
 		{"a path without a rule", "shop.example.com/b", []change{balanced, behindALB, func(c *Stateful) {
 			c.Ingresses[0].Spec.Rules[0].HTTP.Paths[0].Path = "/a"
 		}}, "; rule broken"},

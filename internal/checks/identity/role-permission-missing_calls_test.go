@@ -44,8 +44,13 @@ func narrowest(need calls.Need) Object {
 
 func TestEachNeededActionIsMissed(t *testing.T) {
 	sites := map[string]func() *Cluster{
-		"load balancer controller": running(balancerImage+"v3.5.0", balancerFlags, InstallGatewayAPI, nlb(),
-			alb("listen-ports", `[{"HTTPS":443}]`, "wafv2-acl-arn", "arn:aws:wafv2:us-east-1:"+Account+":regional/webacl/a/1")),
+		"load balancer controller": running(
+			balancerImage+"v3.5.0",
+			balancerFlags,
+			func(c site) { InstallGatewayAPI(c.Cluster) },
+			nlb(),
+			alb("listen-ports", `[{"HTTPS":443}]`, "wafv2-acl-arn", "arn:aws:wafv2:us-east-1:"+Account+":regional/webacl/a/1"),
+		),
 		"Karpenter":    running(karpenterImage+"1.14.0", karpenterEnv, pool("spot")),
 		"autoscaler":   running(autoscalerImage+"v1.24.0", autoscalerFlags, group),
 		"EBS":          running(ebsImage+"v1.58.0", "--k8s-tag-cluster-id=prod", ebsClass, claim),

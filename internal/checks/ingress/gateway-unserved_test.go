@@ -148,8 +148,15 @@ var gatewayScenarios = []scenario{
 	{Name: "no workloads", Build: served(Without("k8s/pods.json", "k8s/deployments.json")), Want: check.Undecided},
 	{
 		Name: "a version that is not known",
-		Build: served(proposing("HTTPRoute", "shop/docs", "parentRefs: [{name: next}]"), File("next.yaml",
-			"apiVersion: gateway.networking.k8s.io/v2\nkind: Gateway\nmetadata: {name: next, namespace: shop}\n")),
+		Build: served(File("next.yaml", `apiVersion: gateway.networking.k8s.io/v2
+kind: Gateway
+metadata: {name: next, namespace: shop}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: docs, namespace: shop}
+spec: {parentRefs: [{name: next}]}
+`)),
 		Want: check.Undecided, Says: []string{"gateway.networking.k8s.io/v2"},
 	},
 }

@@ -9,7 +9,7 @@ func wiki(field, annotation string, nginxFlags ...string) func() *Cluster {
 	return With(OnEKS("v2.13.4"), func(c *Cluster) {
 		c.AddNginx("v1.13.3", nginxFlags...)
 		in := c.AddHostIngress("wiki", "/", "ssl-redirect", "true")
-		c.AddInnerService("wiki")
+		c.AddService("wiki").Spec.Type = "NodePort"
 		if field != "" {
 			in.Spec.IngressClassName = &field
 		}

@@ -145,7 +145,7 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "dual-stack with IPv6",
-		Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack"), func(c *Cluster) {
+		Build: With(OnEKS("v3.5.0"), InstallGatewayAPI, proposedALB(public, "ip-address-type", "dualstack"), func(c *Cluster) {
 			for _, subnet := range c.Subnets {
 				subnet.Ipv6CidrBlockAssociationSet = []ec2.SubnetIpv6CidrBlockAssociation{
 					{Ipv6CidrBlock: new("2001:db8::/64"), Ipv6CidrBlockState: &ec2.SubnetCidrBlockState{State: "associated"}},

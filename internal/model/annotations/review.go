@@ -144,11 +144,17 @@ func wishesOfBackends(r *lbowner.Request) (wishes []*wish) {
 }
 
 // isOverridden reports whether every Service of the Ingress has the annotation too, so that its own value is never read.
-func (w *wish) isOverridden() bool {
+func (w *wish) isOverridden() fact.Fact[bool] {
 	own := xslices.Filter(w.request.Backends, func(b *lbowner.Backend) bool { return b.Ingress != nil && b.Subject == w.Subject })
-	return slices.Contains(ofTargetGroups, w.Name) && len(own) > 0 && !slices.ContainsFunc(own, func(b *lbowner.Backend) bool {
-		return b.Service.Or(&kube.Service{}).Annotations[w.Key] == ""
-	})
+	if !slices.Contains(ofTargetGroups, w.Name) || len(own) == 0 {
+		return fact.Of(false)
+	}
+	return fact.And(xslices.Map(own, func(b *lbowner.Backend) fact.Fact[bool] {
+		if gap := b.Service.Gap(); gap != nil {
+			return fact.Unknown[bool](gap)
+		}
+		return fact.Of(b.Service.Or(&kube.Service{}).Annotations[w.Key] != "")
+	})...)
 }
 
 // wishesOfGateway returns those that came along from an Ingress or a Service. The controller reads none on a Gateway.

@@ -124,8 +124,11 @@ func (w *wish) judgeValue() fact.Fact[bool] {
 			because = fmt.Sprintf("needs one for each of the %d subnets", zones)
 		}
 	}
-	if because == "" || w.isOverridden() {
+	if because == "" {
 		return w.met()
+	}
+	if overridden := w.isOverridden(); !overridden.Is(false) {
+		return fact.Not(overridden)
 	}
 	w.RightValue = ""
 	return w.rejected(because)

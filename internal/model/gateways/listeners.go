@@ -105,7 +105,12 @@ func admits(s *snapshot.Snapshot, admission kube.Admission, own, other string) f
 		}
 		// The API server adds the label with the name, which a manifest lacks.
 		all := labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: other})
-		return fact.Known(selector.Matches(all), namespace.From)
+		matches := selector.Matches(all)
+		// One that exists and was not read keeps the labels that were added to it.
+		if gap := kube.Namespaces.Incomplete(s); !matches && gap != nil && !namespace.Exists() && !namespace.From.Planned {
+			return fact.Unknown[bool](gap)
+		}
+		return fact.Known(matches, namespace.From)
 	})
 }
 

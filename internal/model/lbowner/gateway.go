@@ -59,7 +59,10 @@ func gatewayRequest(s *snapshot.Snapshot, gateway *kube.Gateway) *Request {
 		if r.Existing.IsAbsent() {
 			return nil
 		}
-		r.Gap = fact.Need("the configuration of "+gateway.Subject().String(), "mend it; until then the controller changes nothing")
+		r.Gap = fact.Need(
+			"the configuration of "+gateway.Subject().String(),
+			"mend it; until then the controller changes nothing",
+		)
 	}
 	if r.Gap != nil {
 		r.undecided(r.Gap)
@@ -184,6 +187,12 @@ func GatewayTagPrefix(balancer aws.BalancerType) string {
 	return "gateway.k8s.aws.nlb/"
 }
 
+// IsMadeForGateway reports whether the controller has made a binding for a Gateway's route.
+func IsMadeForGateway(binding *kube.Binding) bool {
+	return binding.Labels[GatewayTagPrefix(aws.Application)+"stack-name"] != "" ||
+		binding.Labels[GatewayTagPrefix(aws.Network)+"stack-name"] != ""
+}
+
 // ResourceID returns what the controller's tag says that the backend's target group is for.
 func (b *Backend) ResourceID() string {
 	switch {
@@ -226,8 +235,12 @@ var UnlistedGateways = snapshot.Derive(func(s *snapshot.Snapshot) (gaps []*fact.
 		gaps = append(gaps, kube.Gateways.Unlisted(s))
 	}
 	for _, r := range Requests(s) {
-		if r.Config != nil {
+		if r.Gateway != nil {
 			gaps = append(gaps, gateways.UnlistedRoutes(s, r.Gateway)...)
+		}
+		// Its bindings show only the backends of today, which a change may move.
+		if r.Gateway != nil && s.Before != nil {
+			gaps = append(gaps, r.Gap)
 		}
 	}
 	return xslices.Distinct(gaps)

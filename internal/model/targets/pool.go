@@ -53,9 +53,19 @@ func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
 	if p.Backend.Route != nil && isReconfigured(s, p.Backend) {
 		return true
 	}
+	// Where the Gateway or the route was not read, only the binding is left, and any configuration may be its.
+	if p.Backend.Route == nil && p.Backend.Binding != nil && lbowner.IsMadeForGateway(p.Backend.Binding) &&
+		changesTargetConfigs(s) {
+		return true
+	}
 	return !slices.Equal(service.Ports, was.Ports) || !maps.Equal(checkSettings(&service.Meta), checkSettings(&was.Meta)) ||
 		slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool { return r.MovesPorts })
 }
+
+var changesTargetConfigs = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	return kube.TargetConfigs.Any(s, (*kube.TargetConfig).IsProposed) ||
+		kube.BalancerConfigs.Any(s, (*kube.BalancerConfig).IsProposed)
+})
 
 // isReconfigured reports whether a change gives the target group of a route another type or health check.
 func isReconfigured(s *snapshot.Snapshot, b *lbowner.Backend) bool {

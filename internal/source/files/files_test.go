@@ -185,7 +185,7 @@ func TestWhichNamespacesAListCovers(t *testing.T) {
 func TestAGatewayInAnUnknownVersionIsNotMissing(t *testing.T) {
 	reads, s := readAll(t, map[string]string{
 		"gateways.json": `{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayList", "items": []}`,
-		"new.yaml":      "{apiVersion: gateway.networking.k8s.io/v9, kind: Gateway, metadata: {namespace: shop, name: edge}}",
+		"new.yaml":      "apiVersion: gateway.networking.k8s.io/v9\nkind: Gateway\nmetadata: {namespace: shop, name: edge}\n",
 	})
 	if gap := kube.Gateways.Get(s, "shop/edge").Gap(); gap == nil || !strings.Contains(gap.Needs, "/v9") {
 		t.Errorf("its gap is %+v", gap)
