@@ -87,7 +87,10 @@ func judgeRouteBackends(s *snapshot.Snapshot, route *kube.Route) check.Verdict {
 	return check.All(
 		check.OK().Unless(route.MalformedGap(route.Subject())),
 		judgeLinks(s, backends.OfRoute(route)),
-		check.ForEach(gateways.ForeignBackends(s, route), func(ref kube.RouteBackend) check.Verdict {
+		check.ForEach(gateways.ForeignBackends(route), func(ref kube.RouteBackend) check.Verdict {
+			if isOnAWS, gap := gateways.IsOnAWS(s, route).Unpack(); !isOnAWS {
+				return check.OK().Unless(gap)
+			}
 			return check.Fail(foreignBackend(route, ref))
 		}),
 		check.ForEach(route.RuleConfigs, func(key string) check.Verdict { return judgeRuleConfig(s, route, key) }),

@@ -138,23 +138,32 @@ func (l Link) Follow(s *snapshot.Snapshot) End {
 		}
 		end.Gap = fact.FirstGap(end.Gap, granted.Gap())
 	}
-	switch {
-	case !exists:
-	case service.Type != "ExternalName":
+	if !exists {
+		return end
+	}
+	if service.Type != "ExternalName" {
 		l.findPort(s, &end)
-	case l.isOnAWS(s): // other controllers dial such a name on any port
+		return end
+	}
+	// Other controllers dial such a name on any port.
+	isOnAWS, gap := l.isOnAWS(s).Unpack()
+	end.Gap = fact.FirstGap(end.Gap, gap)
+	if isOnAWS {
 		l.findPort(s, &end)
-		end.Port = kube.ServicePort{}
+		end.Port = kube.ServicePort{} // it leads to no pods
 	}
 	return end
 }
 
 // isOnAWS reports whether the AWS Load Balancer Controller follows the link.
-func (l Link) isOnAWS(s *snapshot.Snapshot) bool {
+func (l Link) isOnAWS(s *snapshot.Snapshot) fact.Fact[bool] {
 	if l.Route != nil {
-		return len(gateways.OnAWS(s, l.Route)) > 0
+		return gateways.IsOnAWS(s, l.Route)
 	}
-	return l.IsExact
+	if gap := controllerGaps(s)[l.By]; gap != nil && !l.IsExact {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Of(l.IsExact)
 }
 
 func (l Link) findPort(s *snapshot.Snapshot, end *End) {

@@ -29,6 +29,26 @@ func OnAWS(s *snapshot.Snapshot, route *kube.Route) (on []*kube.Gateway) {
 	return on
 }
 
+// IsOnAWS reports whether the AWS Load Balancer Controller serves a route.
+func IsOnAWS(s *snapshot.Snapshot, route *kube.Route) fact.Fact[bool] {
+	return fact.Or(xslices.Map(AttachmentsOf(s, route), func(a *Attachment) fact.Fact[bool] {
+		if a.Gateway == nil && a.Gap != nil {
+			return fact.Unknown[bool](a.Gap)
+		}
+		if a.Gateway == nil {
+			return fact.Of(false)
+		}
+		serving := ServingOf(s, a.Gateway)
+		switch {
+		case serving.Class == nil && serving.Gap != nil:
+			return fact.Unknown[bool](serving.Gap)
+		case serving.Type != "" && !a.IsAttached() && a.Gap != nil:
+			return fact.Unknown[bool](a.Gap)
+		}
+		return fact.Of(serving.Type != "" && a.IsAttached())
+	})...)
+}
+
 // Overweight returns a backend whose weight the controller refuses, if it serves the route.
 func Overweight(s *snapshot.Snapshot, route *kube.Route) (kube.RouteBackend, bool) {
 	ref, has := xslices.Find(route.Backends, func(ref kube.RouteBackend) bool { return ptr.Deref(ref.Weight, 1) > MostWeight })
@@ -38,11 +58,8 @@ func Overweight(s *snapshot.Snapshot, route *kube.Route) (kube.RouteBackend, boo
 // BackendKinds are those that the controller sends to. It does not look at their group.
 var BackendKinds = []string{kube.ServiceKind, "TargetGroupName", kube.GatewayKind}
 
-// ForeignBackends returns those whose kind the controller does not know, if it serves the route.
-func ForeignBackends(s *snapshot.Snapshot, route *kube.Route) []kube.RouteBackend {
-	if len(OnAWS(s, route)) == 0 {
-		return nil
-	}
+// ForeignBackends returns those whose kind the controller does not know.
+func ForeignBackends(route *kube.Route) []kube.RouteBackend {
 	return xslices.Without(route.Backends, func(ref kube.RouteBackend) bool {
 		kind, _, _ := strings.Cut(ref.Kind, ".")
 		return slices.Contains(BackendKinds, kind) || route.Unfilled(ref.Kind) != nil
