@@ -123,7 +123,11 @@ func (a *account) launchWithBalancerRole() ec2.Instance {
 	ctx, name := a.t.Context(), new(balancerRelease)
 	policy := must(os.ReadFile(filepath.Join(os.Getenv("KUBESEAM_LAB_CACHE"), "balancer-install", "iam_policy.json")))(a.t)
 	must(a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: name, AssumeRolePolicyDocument: new("{}")}))(a.t)
-	must(a.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: name, PolicyName: name, PolicyDocument: new(string(policy))}))(a.t)
+	must(
+		a.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: name, PolicyName: name, PolicyDocument: new(string(policy))}),
+	)(
+		a.t,
+	)
 	must(a.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: name}))(a.t)
 	must(a.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: name, RoleName: name}))(a.t)
 	input := a.workerInput(1, "a")
@@ -246,7 +250,11 @@ func parsed(format string, values ...any) (o object) {
 func (b *balancerController) add(objects ...object) {
 	b.t.Helper()
 	for _, o := range objects {
-		if err := b.client.Create(b.t.Context(), &unstructured.Unstructured{Object: o}, client.FieldValidation("Strict")); err != nil {
+		if err := b.client.Create(
+			b.t.Context(),
+			&unstructured.Unstructured{Object: o},
+			client.FieldValidation("Strict"),
+		); err != nil {
 			b.t.Fatalf("%v: %v", o, err)
 		}
 	}

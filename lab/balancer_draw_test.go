@@ -63,7 +63,11 @@ func newDrawing(c *cluster, random *rand.Rand) *drawing {
 	c.addSubnet("spare-a", "a")
 	c.addSubnetOfSize("full-b", "b", 28)
 	for range 5 {
-		must(c.ec2.CreateNetworkInterface(c.t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: new(c.subnets["full-b"])}))(c.t)
+		must(
+			c.ec2.CreateNetworkInterface(c.t.Context(), &ec2.CreateNetworkInterfaceInput{SubnetId: new(c.subnets["full-b"])}),
+		)(
+			c.t,
+		)
 	}
 	tagger := newTagger(random)
 	tagger.others /= 2 // or most layouts would have no subnet left
@@ -81,7 +85,12 @@ func newDrawing(c *cluster, random *rand.Rand) *drawing {
 	return &drawing{
 		Rand: random,
 		subnets: [2][]string{
-			{ids("public-a", "public-b"), ids("private-a", "full-b", "private-c"), "public-a,public-c", "spare-a," + ids("private-b")},
+			{
+				ids("public-a", "public-b"),
+				ids("private-a", "full-b", "private-c"),
+				"public-a,public-c",
+				"spare-a," + ids("private-b"),
+			},
 			{ids("public-c"), ids("private-a", "spare-a"), "public-a,public-z", ids("public-a") + ",subnet-0123456789abcdef0"},
 		},
 		groups: [2][]string{{front, "edge", front + ",edge"}, {"front", "sg-0123456789abcdef0", "edge,gone"}},

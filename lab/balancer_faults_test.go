@@ -124,7 +124,11 @@ func TestFaultsOfTheBalancerController(t *testing.T) {
 	defineBalancerKinds(t)
 	c := newCluster(t)
 	c.tagRoles()
-	sh(t, "", fmt.Sprintf("aws ec2 authorize-security-group-ingress --group-id %[1]s --protocol all --source-group %[1]s", c.nodeGroup))
+	sh(
+		t,
+		"",
+		fmt.Sprintf("aws ec2 authorize-security-group-ingress --group-id %[1]s --protocol all --source-group %[1]s", c.nodeGroup),
+	)
 	second := c.addPlainGroup("eks-cluster-sg-demo-1234567890")
 	for _, zone := range zones {
 		instance := c.launch(1, zone, second)[0]
@@ -183,7 +187,10 @@ func (b *balancerController) awaitTargets(balancers, groups int) {
 	b.await(fmt.Sprint(groups, " target groups are filled"), func() bool {
 		var filled []string
 		for _, group := range must(b.elbv2.DescribeTargetGroups(ctx, nil))(b.t).TargetGroups {
-			health, err := b.elbv2.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: group.TargetGroupArn})
+			health, err := b.elbv2.DescribeTargetHealth(
+				ctx,
+				&elbv2.DescribeTargetHealthInput{TargetGroupArn: group.TargetGroupArn},
+			)
 			if err == nil && len(health.TargetHealthDescriptions) == len(zones) && len(group.LoadBalancerArns) > 0 {
 				filled = append(filled, group.LoadBalancerArns[0])
 			}

@@ -43,7 +43,11 @@ var Incidents = []Incident{
 	},
 	{"module-upgrade", "change", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
 	{"closed-database", "dependency-unreachable", "A Terraform plan tidies a database's security group, and cuts a service off."},
-	{"unattached-route", "gateway-unserved", "A team's new host answers 404, and the shared Gateway and its targets are healthy."},
+	{
+		"unattached-route",
+		"gateway-unserved",
+		"A team's new host answers 404, and the shared Gateway and its targets are healthy.",
+	},
 }
 
 // Find returns the named incident, or for "" the default.

@@ -91,7 +91,12 @@ var builders = map[string]func() *Cluster{
 	"closed-database": With(OnEKS(""), Wire, HasDatabase, ClosesDatabase,
 		AppVariable("DATABASE_URL", "postgres://web:not-a-real-password@"+DatabaseHost+":5432/orders"),
 		Without("k8s/ingress*", "k8s/webhooks.json", "k8s/bindings.json", "aws/elb*", "aws/target-groups.json", "aws/dns-*")),
-	"unattached-route": With(WithGateways(), ServedGateway, UnadmittedRoute, Without("k8s/ingress*", "k8s/webhooks.json", "aws/dns-*")),
+	"unattached-route": With(
+		WithGateways(),
+		ServedGateway,
+		UnadmittedRoute,
+		Without("k8s/ingress*", "k8s/webhooks.json", "aws/dns-*"),
+	),
 }
 
 func TestEachIncidentShowsItsCause(t *testing.T) {

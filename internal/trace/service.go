@@ -148,7 +148,10 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	for _, endpoint := range endpoints {
 		nodes = append(nodes, kube.Nodes.Ref(endpoint.Node))
 	}
-	link.Also = []hop.Scope{(hop.Webhook | hop.DNSServer | hop.Backend).On(link.Subjects...), (hop.Proxy | hop.NodeToNode).On(nodes...)}
+	link.Also = []hop.Scope{
+		(hop.Webhook | hop.DNSServer | hop.Backend).On(link.Subjects...),
+		(hop.Proxy | hop.NodeToNode).On(nodes...),
+	}
 	if service.Namespace == "kube-system" && service.Name == "kube-dns" {
 		link.Also = append(link.Also, hop.ClusterDNS.Anywhere())
 	}

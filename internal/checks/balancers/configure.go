@@ -71,7 +71,16 @@ func patch(s *snapshot.Snapshot, text string, kind snapshot.Kind, object *kube.M
 
 // Patch returns the command that patches an object in the way that kubectl's --type names.
 func Patch(s *snapshot.Snapshot, kind snapshot.Kind, object *kube.Meta, way string, change any) shell.Command {
-	return s.Kubectl(object.Namespace, "patch", kube.TypeOf(kind).KubectlName(), object.Name, "--type", way, "-p", shell.JSON(change))
+	return s.Kubectl(
+		object.Namespace,
+		"patch",
+		kube.TypeOf(kind).KubectlName(),
+		object.Name,
+		"--type",
+		way,
+		"-p",
+		shell.JSON(change),
+	)
 }
 
 func inManifest(text string, object *kube.Meta, place string, fields Fields) check.Remedy {
@@ -79,7 +88,9 @@ func inManifest(text string, object *kube.Meta, place string, fields Fields) che
 	for name, value := range xslices.InKeyOrder(fields) {
 		settings = append(settings, name+": "+shell.JSON(value))
 	}
-	return check.Do(strings.TrimSuffix(text, ":") + ". In " + object.From.String() + ", under " + place + ", set " + prose.List(settings))
+	return check.Do(
+		strings.TrimSuffix(text, ":") + ". In " + object.From.String() + ", under " + place + ", set " + prose.List(settings),
+	)
 }
 
 // create returns the command that makes a configuration, in a version that the request's controller serves.

@@ -37,7 +37,7 @@ func settingFault(s *snapshot.Snapshot, set setting, wrong *mismatch) check.Faul
 	if set.Tie == kube.TieQueue {
 		harm = "Nodes are not drained before EC2 takes them away"
 	}
-	name := set.Told.Name() + " of " + set.Subject.String()
+	name := set.Name() + " of " + set.Subject.String()
 	release, isReleased := iac.ReleaseOf(s, &set.Workload.Meta)
 	if _, isPlanned := iac.ReleaseAt(s, set.from); isPlanned && set.isOfChart() {
 		name += " (" + set.ChartValue + " of " + release.Address + ")"
@@ -88,12 +88,12 @@ func (set setting) chartSetting() string {
 	if set.isOfChart() {
 		return set.ChartValue
 	}
-	return "the value that gives " + set.Told.Name()
+	return "the value that gives " + set.Name()
 }
 
 // remedy is for a controller that no Terraform release is seen to own. It has commands if right is a value.
 func (set setting) remedy(s *snapshot.Snapshot, right string, isValue bool) check.Remedy {
-	w, text := set.Workload, "Set "+set.Told.Name()+" to "+right
+	w, text := set.Workload, "Set "+set.Name()+" to "+right
 	if set.isOfChart() {
 		text += " (" + set.ChartValue + " in its chart)"
 	}
@@ -120,7 +120,7 @@ func (set setting) remedy(s *snapshot.Snapshot, right string, isValue bool) chec
 		patch := fmt.Sprintf(
 			`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`,
 			i,
-			set.Told.Name()+"="+right,
+			set.Name()+"="+right,
 		)
 		commands = append(commands, s.Kubectl(w.Namespace, "patch", object, "--type", "json", "-p", patch))
 	}

@@ -117,7 +117,7 @@ func judgeSetting(s *snapshot.Snapshot, set setting) check.Verdict {
 	if !strings.Contains(set.Value, "[") { // an IPv6 address
 		values = append(values, set.Value)
 	}
-	return check.Fail(settingFault(s, set, wrong)).Unless(redact.Gap(set.Told.Name()+" of "+set.Subject.String(), values...))
+	return check.Fail(settingFault(s, set, wrong)).Unless(redact.Gap(set.Name()+" of "+set.Subject.String(), values...))
 }
 
 // comparisons give nil for a value that is right.

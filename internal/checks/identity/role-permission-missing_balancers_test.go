@@ -53,7 +53,8 @@ func TestCallsFollowTheLoadBalancer(t *testing.T) {
 		needs := needsOf(t, running(balancerImage+"v3.8.0", balancerFlags, test.work...)())
 		sendsTag := func(need calls.Need) bool { return need.RequestTags.Values[test.tag] != "" && need.HasWork.Is(true) }
 		actions := strings.Join(actionsOf(needs), " ")
-		if !slices.ContainsFunc(needs, sendsTag) || !strings.Contains(actions, test.has) || strings.Contains(actions, test.lacks) {
+		if !slices.ContainsFunc(needs, sendsTag) || !strings.Contains(actions, test.has) ||
+			strings.Contains(actions, test.lacks) {
 			t.Errorf("%s: want the tag %s, %s and no %s, got %s", name, test.tag, test.has, test.lacks, actions)
 		}
 	}

@@ -79,7 +79,9 @@ func judgeOwnEndpoints(s *snapshot.Snapshot, service *kube.Service) check.Verdic
 			fact.Shows("selector of Service "+service.Key(), "none", service.From),
 			fact.ShowsAbsence("its endpoints", "none", has.From()),
 		},
-		Why:    "Kubernetes writes endpoints only for a Service that has a selector.",
-		Remedy: check.Do("Give the Service a selector, or an EndpointSlice with the label kubernetes.io/service-name=" + service.Name + "."),
+		Why: "Kubernetes writes endpoints only for a Service that has a selector.",
+		Remedy: check.Do(
+			"Give the Service a selector, or an EndpointSlice with the label kubernetes.io/service-name=" + service.Name + ".",
+		),
 	})
 }

@@ -40,7 +40,11 @@ func unusablePortFault(b *lbowner.Backend, port targets.UnusablePort) check.Faul
 		Summary:  "The load balancer is not made or changed: the controller finds no port for the health check of " + b.ServiceKey + ".",
 		Evidence: fact.EvidenceList{
 			fact.Shows("health check port for "+b.Subject.String(), cmp.Or(port.Name, "not set"), port.From),
-			fact.Shows("Service "+b.ServiceKey, "type "+cmp.Or(service.Type, "ClusterIP")+", with "+prose.List(ports), service.From),
+			fact.Shows(
+				"Service "+b.ServiceKey,
+				"type "+cmp.Or(service.Type, "ClusterIP")+", with "+prose.List(ports),
+				service.From,
+			),
 		},
 		Why:    port.Why,
 		Remedy: check.Do("Give the health check's port as a number, or as traffic-port."),

@@ -184,7 +184,13 @@ func switchTargets(
 				". A target group's type cannot be changed, so this takes a new one.",
 		)
 	case b.Route != nil:
-		step = balancers.ConfigureTargets(s, b, text, kube.TargetSettings.HasTargetType, balancers.Fields{"targetType": string(to)})
+		step = balancers.ConfigureTargets(
+			s,
+			b,
+			text,
+			kube.TargetSettings.HasTargetType,
+			balancers.Fields{"targetType": string(to)},
+		)
 	case r.Owner == lbowner.Cloud:
 		step = check.Do(
 			"IP targets need the AWS Load Balancer Controller: create the Service again with its class and " +

@@ -107,7 +107,9 @@ func (m *move) byName() check.Remedy {
 	r, stages := m.request, m.stages()
 	kind, prefix := kindOf(r)
 	if r.Subnets.Params != "" {
-		return check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + strings.Join(m.subnetIDs(), ",") + ".")
+		return check.Do(
+			"Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + strings.Join(m.subnetIDs(), ",") + ".",
+		)
 	}
 	text := "Name the subnets, which moves the load balancer and keeps its DNS name:"
 	existing, exists := r.Existing.Get()
@@ -115,14 +117,17 @@ func (m *move) byName() check.Remedy {
 	case !exists:
 		text = "Name the subnets:"
 	case existing.FixedAddresses && r.Gateway != nil:
-		return check.Do("Name " + prose.List(m.subnetIDs()) + " in loadBalancerSubnets of the Gateway's configuration, each with an address.")
+		return check.Do(
+			"Name " + prose.List(m.subnetIDs()) + " in loadBalancerSubnets of the Gateway's configuration, each with an address.",
+		)
 	case existing.FixedAddresses:
 		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " +
 			text
 	}
 	switch {
 	case len(stages) == 1:
-		return m.name(text, m.subnetIDs()).ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
+		return m.name(text, m.subnetIDs()).
+			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
 	case len(stages[0]) == 0:
 		text = "Here every zone changes, so name the subnets and then delete and re-create the " + kube.TypeOf(kind).Object +
 			", which gives it a new DNS name:"

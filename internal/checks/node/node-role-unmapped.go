@@ -50,7 +50,7 @@ func hostsWithRoles(p *check.Pass) check.Subjects[*hosts.Host] {
 	list.All = append(list.All, xslices.Filter(hosts.Managed(p.Snapshot), func(h *hosts.Host) bool {
 		return h.Compute == hosts.AutoMode
 	})...)
-	if p.Snapshot.AutoMode && !hosts.IsPlanned(p.Snapshot) {
+	if p.AutoMode && !hosts.IsPlanned(p.Snapshot) {
 		list.Rest.Add(check.Unlisted(kube.NodePools.Unlisted(p.Snapshot)))
 	}
 	return list

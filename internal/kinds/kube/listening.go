@@ -234,7 +234,7 @@ func hasMember(text string, path ...string) (has, isParsed bool) {
 	if len(documents) == 0 {
 		return false, err == nil
 	}
-	var value any = map[string]any(config.Decode(documents[0]))
+	var value any = config.Decode(documents[0])
 	for _, name := range path {
 		members, isObject := value.(map[string]any)
 		if !isObject || members == nil {

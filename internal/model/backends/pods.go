@@ -189,7 +189,8 @@ func HasPort(s *snapshot.Snapshot, service *kube.Service, port kube.ServicePort)
 	// The endpoints also show the ports of sidecars, which a webhook may add. A change leaves those alone.
 	was := cmp.Or(s.Before, s)
 	old, existed := kube.Services.Find(was, service.Key())
-	if existed && slices.Contains(xslices.Map(old.Ports, func(p kube.ServicePort) intstr.IntOrString { return p.Target }), port.Target) {
+	if existed &&
+		slices.Contains(xslices.Map(old.Ports, func(p kube.ServicePort) intstr.IntOrString { return p.Target }), port.Target) {
 		isTemplate := func(t *Source) bool { return t.Ref.Type != kube.Pods.Spec().Subject && declares(t) }
 		if !slices.ContainsFunc(SelectionOf(was, old).Sources, isTemplate) {
 			resolved := targets.ResolvesPort(was, old, port.Name)

@@ -43,7 +43,11 @@ func (a *Attachment) Sides(s *snapshot.Snapshot) (ofRoute, ofParent fact.Evidenc
 		if a.Gateway == nil {
 			return ofRoute, a.Missing
 		}
-		ofParent.Show("ListenerSets that Gateway "+a.Gateway.Key()+" admits", describe(a.Gateway.Sets, a.Gateway.Namespace), a.Gateway.From)
+		ofParent.Show(
+			"ListenerSets that Gateway "+a.Gateway.Key()+" admits",
+			describe(a.Gateway.Sets, a.Gateway.Namespace),
+			a.Gateway.From,
+		)
 		if c := ServingOf(s, a.Gateway).Controller; c != nil {
 			ofParent.Add(c.Evidence())
 		}
@@ -62,7 +66,11 @@ func (a *Attachment) Sides(s *snapshot.Snapshot) (ofRoute, ofParent fact.Evidenc
 	case WrongNamespace:
 		ofParent.Show("namespaces that listener "+l.Name+" admits", describe(l.Routes, l.Namespace), l.From)
 		if namespace, isRead := kube.Namespaces.Find(s, route.Namespace); isRead && l.Routes.From == kube.FromSelector {
-			ofParent.Show("labels of namespace "+namespace.Name, cmp.Or(labels.Set(namespace.Labels).String(), "none"), namespace.From)
+			ofParent.Show(
+				"labels of namespace "+namespace.Name,
+				cmp.Or(labels.Set(namespace.Labels).String(), "none"),
+				namespace.From,
+			)
 		}
 	case WrongHost:
 		ofRoute.Show("host names of "+route.Subject().String(), prose.Some(route.Hosts, mostNamed), route.From)

@@ -158,7 +158,7 @@ func markFlaws(listeners []*Listener, balancer aws.BalancerType) {
 		case len(foreign) > 0:
 			l.Flaw = "this class's load balancer takes no " + foreign[0]
 			continue
-		case first != l.Protocol && !(isPlain(first) && isPlain(l.Protocol)):
+		case first != l.Protocol && (!isPlain(first) || !isPlain(l.Protocol)):
 			l.Flaw = fmt.Sprintf("an earlier listener has %s on port %d", first, l.Port)
 		case l.Host != "" && taken[place]:
 			l.Flaw = "an earlier listener has " + place

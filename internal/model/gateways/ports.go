@@ -62,7 +62,9 @@ var PortsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, gateway *kube.Gateway
 		port.Hosts = xslices.Remove(xslices.SortedSet(port.Hosts), "")
 		port.Routes = xslices.Distinct(port.Routes)
 		if ServingOf(s, gateway).Type == aws.Network && len(port.Routes) > 1 {
-			port.Routes = []*kube.Route{slices.MinFunc(port.Routes, func(a, b *kube.Route) int { return compareAge(&a.Meta, &b.Meta) })}
+			port.Routes = []*kube.Route{
+				slices.MinFunc(port.Routes, func(a, b *kube.Route) int { return compareAge(&a.Meta, &b.Meta) }),
+			}
 		}
 	}
 	return ports

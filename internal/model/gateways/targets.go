@@ -36,7 +36,10 @@ func (t *Targets) Setter(sets func(kube.TargetSettings) bool) (TargetLayer, bool
 	return xslices.Find(t.Layers, func(l TargetLayer) bool { return sets(l.TargetSettings) })
 }
 
-var targetConfigsOf = snapshot.Index(kube.TargetConfigs.Seen, func(c *kube.TargetConfig) string { return c.TargetKind + " " + c.Target })
+var targetConfigsOf = snapshot.Index(
+	kube.TargetConfigs.Seen,
+	func(c *kube.TargetConfig) string { return c.TargetKind + " " + c.Target },
+)
 
 // TargetsOf returns the settings for a route's Service, behind a Gateway with the configuration.
 func TargetsOf(s *snapshot.Snapshot, config *Config, route *kube.Route, service string) *Targets {

@@ -154,9 +154,10 @@ func StageOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Stage] {
 func ToRead(s *snapshot.Snapshot) (ends []string) {
 	for _, r := range lbowner.Requests(s) {
 		for _, ref := range namedBy(s, r).all {
-			if ref.Sort == Host {
+			switch ref.Sort {
+			case Host:
 				ends = append(ends, aws.AnyCertificate)
-			} else if ref.Sort == Certificate {
+			case Certificate:
 				ends = append(ends, ref.Name)
 			}
 		}

@@ -183,7 +183,9 @@ func ResolvesPort(s *snapshot.Snapshot, service *kube.Service, name string) fact
 			}
 		}
 	}
-	if gap := kube.EndpointSlices.In(s, service.Namespace).Gap(); gap != nil && kube.Endpoints.Get(s, service.Key()).Gap() != nil {
+	if gap := kube.EndpointSlices.In(s, service.Namespace).
+		Gap(); gap != nil &&
+		kube.Endpoints.Get(s, service.Key()).Gap() != nil {
 		return fact.Unknown[bool](gap)
 	}
 	return fact.Of(false)

@@ -44,7 +44,11 @@ func (d *drawing) balancers() Band {
 		if isDrawn[gateway] || gateway.Deleting {
 			continue
 		}
-		part := Part{Kind: LoadBalancer, Name: gateway.Subject().String(), Marks: d.marks(append(d.routesOf(gateway), gateway.Subject()))}
+		part := Part{
+			Kind:  LoadBalancer,
+			Name:  gateway.Subject().String(),
+			Marks: d.marks(append(d.routesOf(gateway), gateway.Subject())),
+		}
 		part.Details = []string{"class " + gateway.Class}
 		for _, service := range xslices.Head(gateways.ProxyServices(d.Snapshot, gateway), 1) {
 			part.Details = append(part.Details, "behind "+service.Subject().String())
@@ -59,7 +63,10 @@ func (d *drawing) routesOf(gateway *kube.Gateway) subject.Refs {
 	if gateway == nil {
 		return nil
 	}
-	return xslices.Map(gateways.AttachmentsTo(d.Snapshot, gateway.Key()), func(a *gateways.Attachment) subject.Ref { return a.Route.Subject() })
+	return xslices.Map(
+		gateways.AttachmentsTo(d.Snapshot, gateway.Key()),
+		func(a *gateways.Attachment) subject.Ref { return a.Route.Subject() },
+	)
 }
 
 // health counts a load balancer's targets, or returns "" unless all were read.

@@ -240,7 +240,9 @@ func (c *Client) readOnly(
 	if api := c.otherVersion(ctx, kube.TypeOf(kind), served); api != "" {
 		read.Detail = "not read: the cluster serves it only as " + api + ", which kubeseam does not know"
 		read.Lists = []snapshot.List{{Kind: kind, Failure: &fact.Gap{
-			Needs: "the " + kind.Name() + ", which the cluster serves only as " + api, Get: "use a release of kubeseam that reads it", Tried: true,
+			Needs: "the " + kind.Name() + ", which the cluster serves only as " + api,
+			Get:   "use a release of kubeseam that reads it",
+			Tried: true,
 		}}}
 		return read, nil
 	}
