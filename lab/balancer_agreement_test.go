@@ -71,8 +71,8 @@ func compareInAccount(t *testing.T, seed int, outcomes tally) {
 		if !ok {
 			t.Fatalf("no request for %s", key)
 		}
-		real := b.log.of(key)
-		outcomes[fmt.Sprint(r.Subjects[0].Type, map[bool]string{true: " built", false: " refused"}[real.isBuilt])]++
+		actual := b.log.of(key)
+		outcomes[fmt.Sprint(r.Subjects[0].Type, map[bool]string{true: " built", false: " refused"}[actual.isBuilt])]++
 		differ := func(format string, args ...any) {
 			own := xslices.Filter(d.objects, func(o object) bool {
 				return strings.HasPrefix(o["metadata"].(object)["name"].(string), name)
@@ -89,12 +89,12 @@ func compareInAccount(t *testing.T, seed int, outcomes tally) {
 		}
 		stopsBefore, stopsAfter := stoppers(foreseen, r), stoppers(seen, r)
 		switch {
-		case real.isBuilt && len(stopsBefore)+len(stopsAfter) > 0:
+		case actual.isBuilt && len(stopsBefore)+len(stopsAfter) > 0:
 			differ("the controller builds it, and kubeseam says %q before and %q after", stopsBefore, stopsAfter)
-		case !real.isBuilt && (len(stopsBefore) == 0 || len(stopsAfter) == 0):
-			differ("kubeseam says %q before and %q after, and the controller %q", stopsBefore, stopsAfter, real.failures[1])
-		case real.isBuilt && !slices.Equal(predictedShape(before.After, r), real.model.shape()):
-			differ("the models give %q,\nand the controller %q", predictedShape(before.After, r), real.model.shape())
+		case !actual.isBuilt && (len(stopsBefore) == 0 || len(stopsAfter) == 0):
+			differ("kubeseam says %q before and %q after, and the controller %q", stopsBefore, stopsAfter, actual.failures[1])
+		case actual.isBuilt && !slices.Equal(predictedShape(before.After, r), actual.model.shape()):
+			differ("the models give %q,\nand the controller %q", predictedShape(before.After, r), actual.model.shape())
 		}
 	}
 }
