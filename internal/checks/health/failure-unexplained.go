@@ -62,10 +62,11 @@ func judgeFailure(s *snapshot.Snapshot, f *failures.Failure) check.Verdict {
 	if !f.Excuse.Is(false) {
 		return check.OK().Unless(f.Excuse.Gap())
 	}
-	if failures.IsChanged(s, f.Subject) {
-		if failures.IsRemoved(s, f.Subject) {
-			return check.OK()
-		}
+	isChanged := failures.IsChanged(s, f.Subject)
+	if isChanged && failures.IsRemoved(s, f.Subject) {
+		return check.OK()
+	}
+	if isChanged || failures.IsCheckedAnew(s, f) {
 		return check.Unknown(fact.Need("whether the change ends "+f.Reason, "check again after the apply"))
 	}
 	fault := check.Fault{

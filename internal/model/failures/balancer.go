@@ -116,6 +116,21 @@ func OfPool(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) Found 
 	})
 }
 
+// IsCheckedAnew reports whether a change gives the targets of a failure other ports or another health check.
+func IsCheckedAnew(s *snapshot.Snapshot, f *Failure) bool {
+	return f.Sort == NoHealthyTarget && s.Before != nil && outdatedPools(s)[f.Awaited]
+}
+
+var outdatedPools = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
+	isOutdated := map[string]bool{}
+	for _, r := range lbowner.Requests(s) {
+		for _, pool := range targets.PoolsOf(s, r).All {
+			isOutdated[pool.Name()] = pool.IsOutdated(s)
+		}
+	}
+	return isOutdated
+})
+
 // ReportOnTargets returns what a load balancer says of the first of a pool's targets, none of which is healthy.
 func ReportOnTargets(pool *targets.Pool, health []aws.Target) Report {
 	report := Report{Reason: cmp.Or(health[0].Reason, string(health[0].State)), From: pool.Health.From()}

@@ -73,6 +73,9 @@ func isReconfigured(s *snapshot.Snapshot, b *lbowner.Backend) bool {
 	if was == nil {
 		return false
 	}
+	if fact.FirstGap(HealthCheckOf(was).Gap(), HealthCheckOf(b).Gap()) != nil && changesTargetConfigs(s) {
+		return true
+	}
 	return was.TargetType.Or("") != b.TargetType.Or("") ||
 		HealthCheckOf(was).Or(aws.HealthCheck{}) != HealthCheckOf(b).Or(aws.HealthCheck{})
 }
