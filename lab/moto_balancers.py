@@ -17,7 +17,6 @@ from moto.shield.responses import ShieldResponse
 
 add_listener_certificates = ELBv2Backend.add_listener_certificates
 create_listener = ELBv2Backend.create_listener
-create_load_balancer = ELBv2Backend.create_load_balancer
 create_target_group = ELBv2Backend.create_target_group
 modify_listener = ELBv2Backend.modify_listener
 modify_rule = ELBv2Backend.modify_rule
@@ -48,13 +47,6 @@ def require_issued(backend: ELBv2Backend, arn: str) -> None:
     acm = acm_backends[backend.account_id][backend.region_name]
     if arn not in (issued.arn for issued in acm.list_certificates(["ISSUED"], {})):
         raise RESTError("CertificateNotFound", f"Certificate '{arn}' not found")
-
-
-def create_active_balancer(backend: ELBv2Backend, **fields: Any) -> FakeLoadBalancer:
-    """Skip provisioning, for which the controller would wait two minutes."""
-    balancer = create_load_balancer(backend, **fields)
-    balancer.activate()
-    return balancer
 
 
 def create_checked_listener(backend: ELBv2Backend, **fields: Any) -> FakeListener:
@@ -120,7 +112,6 @@ def fill_gaps() -> None:
     """Put these in the place of moto's own."""
     CertBundle.check = issue_unless_pending  # type: ignore[method-assign,assignment]
     AWSCertificateManagerResponse.list_certificates = list_summaries  # type: ignore[method-assign,assignment]
-    ELBv2Backend.create_load_balancer = create_active_balancer  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_listener = create_checked_listener  # type: ignore[method-assign,assignment]
     ELBv2Backend.add_listener_certificates = add_checked_certificates  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_target_group = create_checked_group  # type: ignore[method-assign,assignment]

@@ -73,6 +73,7 @@ def create_with_real_name(
     balancer: FakeLoadBalancer = create_v2_load_balancer(backend, *args, **kwargs)
     if balancer.type == "network":
         balancer.dns_name = f"{balancer.name}-1.elb.{backend.region_name}.amazonaws.com"
+    balancer.activate()  # a controller would wait two minutes for its provisioning
     return balancer
 
 
