@@ -164,7 +164,14 @@ func TestPoliciesTakeFewRequestsAmong500Roles(t *testing.T) {
 			// The cluster's own come last, and so on the last page.
 			for i := range roles - test.groups - len(controllers) {
 				input := &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new("{}")}
-				must(c.iam.CreateRole(t.Context(), input))(t)
+				// The SDK repeats a call whose reply was cut short, and then finds the role made.
+				if _, err := c.iam.CreateRole(
+					t.Context(),
+					input,
+				); err != nil &&
+					!strings.Contains(err.Error(), "EntityAlreadyExists") {
+					t.Fatal(err)
+				}
 			}
 			shared := c.addManagedPolicy("nodes")
 			further := func(string) string { return shared }
