@@ -42,6 +42,13 @@ func InstallGatewayAPI(c *Cluster) {
 	c.Add("Namespace", Namespace, "")
 }
 
+// InstallIstio adds Istio's controller, and its accepted class istio. It needs InstallGatewayAPI.
+func InstallIstio(c *Cluster) {
+	c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
+	class := c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")
+	class["status"] = Conditions("Accepted", "True", "Accepted")
+}
+
 // WithGateways returns a cluster whose AWS Load Balancer Controller serves Gateways, and a ClusterIP Service web for its app.
 func WithGateways(flags ...string) func() *Cluster {
 	return With(OnEKS("v3.5.0", flags...), InstallGatewayAPI, func(c *Cluster) { c.AddInnerService("web") })

@@ -141,12 +141,7 @@ func throughProxy(kind, protocol string) pathKind {
 	}
 	install := func(c *Stateful) {
 		InstallGatewayAPI(c.Cluster)
-		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
-		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
-			"Accepted",
-			"True",
-			"Accepted",
-		)
+		InstallIstio(c.Cluster)
 		gateway := c.Add(
 			"Gateway",
 			"shop/edge",

@@ -13,12 +13,7 @@ import (
 func TestPathsThroughAGateway(t *testing.T) {
 	shared := With(WithGateways(), ServedGateway, UnadmittedRoute)
 	proxied := With(WithGateways(), func(c *Cluster) {
-		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
-		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
-			"Accepted",
-			"True",
-			"Accepted",
-		)
+		InstallIstio(c)
 		gateway := c.Add("Gateway", "shop/edge", "{gatewayClassName: istio, listeners: [{name: http, port: 80, protocol: HTTP}]}")
 		gateway["status"] = Conditions("Accepted", "True", "Accepted")
 		c.Add("HTTPRoute", "shop/web", WebRoute)

@@ -178,12 +178,7 @@ func busy(c *Stateful) {
 func listenerFails(name string) change {
 	return func(c *Stateful) {
 		InstallGatewayAPI(c.Cluster)
-		c.AddController("istio-system", "docker.io/istio/pilot:1.28.0")
-		c.Add("GatewayClass", "istio", "controllerName: istio.io/gateway-controller")["status"] = Conditions(
-			"Accepted",
-			"True",
-			"Accepted",
-		)
+		InstallIstio(c.Cluster)
 		c.Add("HTTPRoute", "shop/away", "parentRefs: [{name: edge, sectionName: https}]")
 		status := Conditions("Accepted", "True", "Accepted")
 		status["listeners"] = []Object{{"name": name, "conditions": []Object{
