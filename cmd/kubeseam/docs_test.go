@@ -101,7 +101,7 @@ func readRules() string {
 	resources, named := map[string][]string{}, ""
 	for _, needed := range check.Needs(checks.All()) {
 		kind := kube.TypeOf(needed)
-		if kind == nil || kind.Optional {
+		if kind == nil || kind.Optional || kind.Discovered {
 			continue
 		}
 		if len(kind.Keys) > 0 {

@@ -35,6 +35,8 @@ type Fault struct {
 	Sample fact.EvidenceList
 	Why    string
 	Remedy Remedy
+	// FollowsStep is set if the remedy has to wait until the control plane has made the step that brings the fault.
+	FollowsStep bool
 	// Despite shows a subject that works although the fault should stop it, such as a Node that is Ready.
 	Despite fact.EvidenceList
 	// SymptomOf names findings that would explain this one. It is folded under the first that exists.
@@ -69,6 +71,7 @@ func (c *Check) merge(cluster string, faults []*Fault) Finding {
 	f := Finding{
 		ID: findingID(cluster, c.Name, gravest.Cause), Cluster: cluster, Check: c.Name,
 		Severity: gravest.Severity, Summary: gravest.Summary, Why: gravest.Why, Zones: gravest.Zones, isOfPlan: c.JudgesPlan,
+FollowsStep: gravest.FollowsStep,
 	}
 	isShown := map[[2]string]bool{}
 	show := func(evidence fact.EvidenceList) {

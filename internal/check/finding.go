@@ -25,6 +25,8 @@ type Finding struct {
 	// CausedBy is the ID of the finding that this one is a symptom of.
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
+	// Stage is nil unless an upgrade that was asked about introduces it.
+	Stage *Stage `json:"stage,omitempty"`
 	// Accepted is set if the user has accepted the finding. AcceptedSubjects is set instead if that leaves some of it open.
 	Accepted         *Acceptance  `json:"accepted,omitempty"`
 	AcceptedSubjects subject.Refs `json:"acceptedSubjects,omitempty"`
@@ -33,6 +35,8 @@ type Finding struct {
 	Zones []string `json:"-"`
 	// Hops are the links of why's paths that it breaks.
 	Hops hop.Set `json:"-"`
+	// FollowsStep is as in Fault.
+	FollowsStep bool `json:"-"`
 	// Explains holds the subjects whose present failures it accounts for.
 	Explains subject.Refs `json:"-"`
 

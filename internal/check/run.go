@@ -53,11 +53,10 @@ func runOnCopies(checks []*Check, cluster snapshot.Change, namespace string) Res
 
 func runOnChange(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	explained := explanations{}
-	result := runOn(checks, cmp.Or(cluster.Before, cluster.After), namespace, explained)
+	run := func(s *snapshot.Snapshot) Result { return runOn(checks, s, namespace, explained) }
+	result := run(cmp.Or(cluster.Before, cluster.After))
 	if cluster.Before != nil {
-		before := result
-		result = runOn(checks, cluster.After, namespace, explained)
-		result.compare(before)
+		result = runOnStages(cluster, result, run)
 	}
 	for i, f := range result.Findings {
 		result.Findings[i].admitContradiction()

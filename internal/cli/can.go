@@ -74,6 +74,7 @@ Exit codes: 0 allowed, 1 refused, 3 unknown, and 2 as for check.`,
 	)
 	o.addOutputFlag(flags, canFormats)
 	addSourceFlags(flags, &o.Source)
+	o.addUpgradeFlag(flags)
 	flags.Lookup("namespace").Usage = "the namespace of a subject that names none"
 	flags.Lookup("probe").Hidden = true
 	return cmd

@@ -44,7 +44,8 @@ func newCheckCommand(streams Streams) *cobra.Command {
 With PATHs (files, folders, archives, or - for stdin) it reads only those, and
 uses no network unless --live is given. Terraform plans, manifests and kops or
 eksctl files among them are laid over the cluster, and each finding is marked as
-introduced, existing or resolved.
+introduced, existing or resolved. So is an upgrade, with --upgrade-to: the report
+then ends with the order of work.
 
 Exit codes, the first that holds:
   2  wrong usage, nothing to check, or an input that could not be read
@@ -55,6 +56,7 @@ Exit codes, the first that holds:
   kubeseam check saved/
   kubeseam check --live eks_i-0123456789abcdef0.tar.gz
   sudo kubeseam check --node
+  kubeseam check --upgrade-to 1.35
   terraform show -json tfplan | kubeseam check --live - --new-only
   helm template shop ./chart | kubeseam check --live -n shop -`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -93,6 +95,15 @@ func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if any check could not be decided")
 	o.addIgnoreFlag(flags)
 	o.addInputFlags(flags)
+	o.addUpgradeFlag(flags)
+}
+
+// addUpgradeFlag takes any text. The message for a wrong one has the cluster's version, and so comes after the read.
+func (o *checkOptions) addUpgradeFlag(flags *pflag.FlagSet) {
+	flags.Func("upgrade-to", "ask of the cluster as it is upgraded to this Kubernetes `version`, such as 1.35", func(version string) error {
+		o.Source.UpgradeTo = &version
+		return nil
+	})
 }
 
 func (o *checkOptions) addInputFlags(flags *pflag.FlagSet) {
@@ -200,7 +211,7 @@ func (o *checkOptions) requireChange(input source.Input) error {
 	isProposed := func(c snapshot.Change) bool { return c.Before != nil }
 	if o.newOnly && o.Baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
 		return errors.New(
-			"--new-only needs a change or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan",
+			"--new-only needs a change, --upgrade-to or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan",
 		)
 	}
 	return nil

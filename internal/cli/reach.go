@@ -62,6 +62,7 @@ Exit codes: 0 allowed, 1 refused, 3 unknown, and 2 as for check.`,
 	flags.StringVar(&protocol, "protocol", "tcp", "tcp or udp")
 	o.addOutputFlag(flags, reachFormats)
 	addSourceFlags(flags, &o.Source)
+	o.addUpgradeFlag(flags)
 	flags.Lookup("namespace").Usage = "the namespace of an end that names none"
 	flags.Lookup("probe").Hidden = true
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/overlay"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 )
 
 // Build freezes the reads of one cluster.
@@ -40,7 +41,7 @@ func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	observed := withholdMissing(snapshot.Build(reads))
 	before := freeze(overlay.Present(observed, reads))
 	if !overlay.Proposes(reads) {
-		return snapshot.Change{After: finish(before, opts)}
+		return upgrade.Lay(snapshot.Change{After: finish(before, opts)}, opts.UpgradeTo)
 	}
 	d := overlay.Present(observed, reads)
 	d.Base = before
@@ -54,7 +55,7 @@ func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	}
 	finish(before, opts)
 	after.Clock = after.Before.Clock
-	return snapshot.Change{Before: after.Before, After: after}
+	return upgrade.Lay(snapshot.Change{Before: after.Before, After: after}, opts.UpgradeTo)
 }
 
 // present returns what the reads show of today's cluster.

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"slices"
 	"context"
 	"io"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 )
 
 // An Engine holds what stays the same over the runs of one front end.
@@ -38,6 +40,9 @@ type Engine struct {
 // SourceFor returns the options that read all that the checks need.
 func (e *Engine) SourceFor(needing []*check.Check) source.Options {
 	opts := e.Source
+	if opts.UpgradeTo != nil || len(opts.Files) > 0 { // a plan may make an upgrade too
+		needing = append(slices.Clip(needing), &check.Check{Needs: upgrade.Needs})
+	}
 	opts.Kinds, opts.Kubernetes.UserAgent = check.Needs(needing), "kubeseam/"+e.Version
 	opts.Policies = func(s *snapshot.Snapshot) (arns []string) {
 		for _, c := range e.withNeeds(needing) {
@@ -139,6 +144,7 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 	if !r.ConcernsNoCluster {
 		r.LeftOut = e.omissions(result)
 		r.Clusters = input.Clusters
+		r.AddUpgrades()
 	}
 	return r
 }

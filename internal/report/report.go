@@ -27,6 +27,8 @@ type Report struct {
 	LeftOut []Omission `json:"leftOut,omitempty"`
 	// Notices say what is wrong with the accepted findings: an entry that has expired or matches nothing.
 	Notices []check.Notice `json:"notices,omitempty"`
+	// Upgrades holds the order of work for each cluster whose version changes.
+	Upgrades []Upgrade `json:"upgrades,omitempty"`
 	// Sources is set only by watch.
 	Sources []Source `json:"sources,omitempty"`
 

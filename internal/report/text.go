@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/shell"
 )
 
 // The text is for reading at a glance. The JSON report holds everything.
@@ -50,6 +51,9 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 		p.line()
 	}
 	p.summary(r)
+	for _, u := range r.Upgrades {
+		p.upgrade(u)
+	}
 	_, err := io.WriteString(w, p.out.String())
 	return err
 }
@@ -60,7 +64,9 @@ func (p *printer) heading(f check.Finding) string {
 		severity = p.paint(f.Severity.String(), color.Faint)
 	}
 	parts := []string{severity, p.paint(f.Check, color.Bold), Plain(describeSubjects(f.Subjects))}
-	if f.Change != "" {
+	if f.Stage != nil && f.Change == check.Introduced {
+		parts = append(parts, "("+string(f.Change)+" at "+f.Stage.Version+")")
+	} else if f.Change != "" {
 		parts = append(parts, "("+string(f.Change)+")")
 	}
 	if f.Accepted != nil {
@@ -121,13 +127,17 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 	for _, step := range remedy {
 		p.wrap(first, hanging, step.Text)
 		first = hanging
-		for _, command := range xslices.Head(step.Commands, mostCommands) {
-			p.line(hanging, check.CommandIndent,
-				p.paint(Plain(command.String()), color.FgGreen)) // never wrapped, so that it can be pasted
-		}
-		if more := len(step.Commands) - mostCommands; more > 0 {
-			p.line(hanging, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))
-		}
+		p.commands(hanging, step.Commands)
+	}
+}
+
+// commands never wraps one, so that it can be pasted.
+func (p *printer) commands(indent string, all []shell.Command) {
+	for _, command := range xslices.Head(all, mostCommands) {
+		p.line(indent, check.CommandIndent, p.paint(Plain(command.String()), color.FgGreen))
+	}
+	if more := len(all) - mostCommands; more > 0 {
+		p.line(indent, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))
 	}
 }
 

@@ -69,12 +69,20 @@ type Options struct {
 	Now time.Time
 	// Access is how the live read reached the cluster.
 	Access Access
+	// UpgradeTo is the version that the user has asked about, as it was typed, or nil.
+	UpgradeTo *string
 }
 
 // A Change is a cluster before and after what was proposed for it.
 // Before is nil if nothing was proposed.
 type Change struct {
 	Before, After *Snapshot
+	// Stages builds, in order, each stage of an upgrade before the last, which is After.
+	Stages []func() *Snapshot
+	// Proposed is the cluster with its plans and manifests, if an upgrade that they do not make is laid over that.
+	Proposed *Snapshot
+	// Refusal says why the upgrade that was asked for is none.
+	Refusal error
 	// OtherManifests are the same cluster with other manifests of objects that the input defines more than once. Each may be
 	// applied.
 	OtherManifests []func() Change

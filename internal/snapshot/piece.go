@@ -88,6 +88,16 @@ func WholeIn[T Record](pieces []Piece) (record T, ok bool) {
 	return record, ok
 }
 
+// PieceIn returns the first piece of a type.
+func PieceIn[T Piece](pieces []Piece) (found T, ok bool) {
+	for _, piece := range pieces {
+		if found, ok = piece.(T); ok {
+			break
+		}
+	}
+	return found, ok
+}
+
 // IfMissing is a record that is added unless the cluster has it, as an add-on adopts what it finds.
 type IfMissing Whole
 

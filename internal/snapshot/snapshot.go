@@ -74,6 +74,9 @@ func (s *Snapshot) Record(kind Kind, key string) (Record, bool) {
 	return record, ok
 }
 
+// Incomplete returns KindOf.Incomplete for such a kind.
+func (s *Snapshot) Incomplete(kind Kind) *fact.Gap { return s.store(kind).gapIn(Everywhere) }
+
 // Origin returns where the record with the key was read, or the list that lacks it. It is zero if neither is known.
 func (s *Snapshot) Origin(kind Kind, key string) fact.Origin {
 	if record, ok := s.Record(kind, key); ok {

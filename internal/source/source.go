@@ -30,6 +30,8 @@ type Options struct {
 	// Namespace is given to manifests that name none.
 	Namespace   string
 	ClusterName string
+	// UpgradeTo is as in snapshot.Options.
+	UpgradeTo *string
 
 	// Node, if not nil, is a machine whose own files are read too.
 	Node *files.Local
@@ -131,6 +133,9 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	for _, part := range parts {
 		options, isLive := opts.toBuild(part, len(parts) == 1, live)
 		built := cluster.Build(part.Reads, options)
+		if built.Refusal != nil && !input.IsEmpty() {
+ return Input{}, built.Refusal
+}
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(built.Before, built.After), live.server)
 			input.Reads, built = append(input.Reads, probed...), cluster.Build(slices.Concat(part.Reads, probed), options)
@@ -156,7 +161,7 @@ func (o Options) toBuild(part cluster.Part, isOnlyOne bool, live liveRead) (opti
 	if isLive && o.Live {
 		options = live.build
 	}
-	options.Name = cmp.Or(part.Name, options.Name)
+	options.Name, options.UpgradeTo = cmp.Or(part.Name, options.Name), o.UpgradeTo
 	return options, isLive
 }
 

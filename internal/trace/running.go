@@ -20,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The hops of this file are those of a machine that ought to be a node by now.
@@ -70,6 +71,9 @@ func (m machine) registration() Hop {
 		}
 		link.show("Node "+node.Name,
 			"Ready is "+cmp.Or(node.Ready, "not told")+", kubelet "+cmp.Or(node.KubeletVersion, "not told"), node.From)
+		if kubelet, ok := h.Upgraded().Get(); ok {
+			link.show("its kubelet after the upgrade", compat.Name(kubelet.Minor), h.Upgraded().From())
+		}
 	}
 	return link
 }

@@ -11,4 +11,4 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("controller", pages, SettingMismatch)
+var Checks = check.Topic("controller", pages, SettingMismatch, versionUnsupported, definitionMissing)

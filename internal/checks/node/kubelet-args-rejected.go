@@ -13,6 +13,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/compat"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 var argsRejected = &check.Check{
@@ -25,9 +27,12 @@ var argsRejected = &check.Check{
 	Lines: check.Explains(`failed to parse kubelet flag: unknown flag: --network-plugin`, `unknown flag: --`).
 		Or(`failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels`, `labels specified with --node-labels`).
 		Or(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, notJoined...).
+		Or("kubelet is configured to not run on a host using cgroup v1", `not run on a host using cgroup v1`).
 		Or("failed to validate kubelet flags", `failed to (?:validate|parse) kubelet flag`),
 	Terraform: userDataSettings,
-	Run:       check.Each(allHosts, judgeArguments),
+	Run: func(p *check.Pass) check.Verdict {
+		return check.All(allHosts(p).Judge(p, judgeArguments), check.Unknown(kube.BeyondTables(p.Snapshot)))
+	},
 }
 
 func judgeArguments(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
@@ -48,7 +53,7 @@ func judgeArguments(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 				fact.Need("the kubelet's log of a node that is not Ready", "on the node: journalctl -u kubelet > kubelet.log"))
 		}
 	}
-	return bootVerdict(h, faults, gap)
+	return check.All(bootVerdict(h, faults, gap), check.Unknown(unreadFlags(h, gap)), judgeCgroups(s, h))
 }
 
 func hasOwnCommand(h *hosts.Host) bool { return h.Files != nil && h.Files.Kubelet.Command != nil }
@@ -76,7 +81,7 @@ func flagsOf(h *hosts.Host) (flags []machine.Flag, gap *fact.Gap) {
 }
 
 func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults []check.Fault, gap *fact.Gap) {
-	switch removed := kubelet.RemovedIn[flag.Name]; {
+	switch removed := compat.FlagRemovedIn[flag.Name]; {
 	case flag.Name == "node-labels":
 		gap = flag.Fact("the kubelet's --node-labels").Gap()
 		for label := range strings.SplitSeq(flag.Value, ",") {
@@ -84,7 +89,7 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults [
 			// Every kubelet that can still join refuses these, so only one that is known to be older is excused.
 			if minor, known := h.KubeletMinor().
 				Get(); machine.IsReservedLabel(key) &&
-				(!known || minor >= kubelet.LabelsRestrictedIn) {
+				(!known || minor >= compat.LabelsRestrictedIn) {
 				faults = append(faults, labelFault(h, key, fact.Shows("kubelet --node-labels", key, flag.From)))
 			}
 		}
@@ -97,7 +102,10 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults [
 		)
 		faults = append(faults, fault)
 	case removed > 0:
-		version := releases.KubeletAtLeast(s, h, removed)
+		version, isKept := releases.KubeletAtLeast(s, h, removed), keepsFlag(h, flag)
+		if !version.IsAbsent() && !isKept.Is(true) {
+			return nil, isKept.Gap()
+		}
 		if shown, ok := version.Get(); ok {
 			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), shown)
 			fault.Why = fmt.Sprintf("The kubelet has not had that flag since 1.%d, and exits on one that it does not know.",

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"slices"
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -19,7 +20,7 @@ var templateUnlaunchable = &check.Check{
 	Name:     "node-template-unlaunchable",
 	Title:    "A group or a NodePool cannot launch: its image, instance types, profile, role, subnet or class will not do",
 	Severity: check.Error,
-	Needs:    launchable.Needs,
+	Needs:    snapshot.Inputs{launchable.Needs, aws.Insights},
 	Hops:     hop.Template,
 	ByHand:   "it takes a choice of image, type or resource",
 	Lines: check.Explains("AMISelector did not match any AMIs", `AMISelector did not match`, `AMINotFound`, `AMIsReady=False`,
@@ -56,6 +57,7 @@ func checkLaunches(p *check.Pass) check.Verdict {
 	groups := check.List(failures.Groups(p.Snapshot), groupRefs, hosts.GroupLists(p.Snapshot)...)
 	pools := check.List(kube.NodePools.Seen(p.Snapshot), poolRefs, unlistedPools(p.Snapshot))
 	return check.All(
+		check.Unknown(kube.BeyondTables(p.Snapshot)),
 		groups.Judge(p, func(s *snapshot.Snapshot, name string) check.Verdict {
 			return launchVerdict(s, "Group "+name, name, launchable.OfGroup(s, name))
 		}),
@@ -88,6 +90,9 @@ func launchVerdict(s *snapshot.Snapshot, label, key string, found fact.Fact[laun
 	return check.ForEach(answer.Obstacles, func(o launchable.Obstacle) check.Verdict {
 		fault := launchFault(s, label, answer.Source, o)
 		fault.Cause, fault.Evidence, fault.Zones = key+" "+string(o.Reason)+" "+o.What, o.Evidence, o.Zones
+		if o.Reason == launchable.FamilyEnded {
+			fault.Evidence = slices.Concat(fault.Evidence, aws.InsightsOn(s, "Amazon Linux 2"))
+		}
 		fault.Remedy = fault.Remedy.About(answer.SourceRefs...)
 		return check.Fail(fault)
 	})

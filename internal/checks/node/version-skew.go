@@ -12,13 +12,15 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/releases"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 var versionSkew = &check.Check{
 	Name:     "version-skew",
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
+	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets, aws.Insights},
 	Hops:     hop.Registration,
 	ByHand:   "it replaces nodes or upgrades a component",
 	Lines: check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`).
@@ -48,6 +50,10 @@ func checkSkew(p *check.Pass) check.Verdict {
 		verdict.Add(check.Unknown(kube.Nodes.Unlisted(s)))
 	}
 	verdict.Add(check.Unlisted(hosts.GroupLists(s)...))
+	verdict.Add(check.Unknown(kube.BeyondTables(s)))
+	for _, node := range kube.Nodes.Seen(s) {
+		verdict.Add(judgeRuntime(s, node))
+	}
 	skews := map[string]*skew{}
 	for _, c := range releases.Clients(s) {
 		if !p.Selects(c.Subject) {
@@ -91,6 +97,7 @@ func (k *skew) fault(s *snapshot.Snapshot, cause string) check.Fault {
 		name += " on " + k.server.Node
 	}
 	fault.Evidence.Show(name, k.server.Version, k.server.From)
+	fault.Evidence.Add(aws.InsightsOn(s, first.Program+" version skew")...)
 
 	const outside = " Outside that range either side may drop what the other relies on, with no error that names the versions."
 	if first.Minor > k.server.Minor {
@@ -105,14 +112,17 @@ func (k *skew) fault(s *snapshot.Snapshot, cause string) check.Fault {
 	}
 	fault.Summary = fmt.Sprintf("%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.", cause,
 		k.server.Minor-first.Minor, k.server.Minor)
-	fault.Why = fmt.Sprintf("At that version it may be at most %d behind.", releases.MostBehind(first.Minor)) + outside
+	fault.Why = fmt.Sprintf("At that version it may be at most %d behind.", compat.MostBehind(first.Minor)) + outside
 	fault.Remedy = k.catchUp(s)
 	return fault
 }
 
 func (k *skew) catchUp(s *snapshot.Snapshot) check.Remedy {
 	first := k.components[0]
-	target := fmt.Sprintf("1.%d", k.server.Minor)
+	target := compat.Name(k.server.Minor)
+	if u, ok := kube.UpgradeOf(s); ok && u.Previous != 0 { // it has to catch up before the step, and may not be newer
+		target = compat.Name(u.Previous)
+	}
 	switch {
 	case first.IsNext:
 		return check.Do("Give the group an image for " + target + " before it launches another node.")

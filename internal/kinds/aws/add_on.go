@@ -13,11 +13,12 @@ import (
 // AddOns is the kind of AddOn.
 var AddOns = define(Type{
 	ID: "add-ons", Name: "EKS add-ons", Subject: "addon", Scope: snapshot.InCluster,
+	Pieces: snapshot.PieceNames{"add-on-request": AddOnRequest{}},
 	Commands: slices.Concat(
 		once("eks list-addons").inCluster(clusterFlag),
 		forEach("eks describe-addon", "--addon-name").from("eks list-addons", "addons").inCluster(clusterFlag),
 	),
-}, all("addons", listedAddOn).common(), object("addon", addOnFromAPI).common())
+}, all("addons", listedAddOn).common().ifEmpty(), object("addon", addOnFromAPI).common())
 
 // An AddOn is one of EKS. Its ID is its name.
 type AddOn struct {
@@ -25,6 +26,8 @@ type AddOn struct {
 	// Cluster is "" if the add-on was only listed.
 	Cluster string                 `json:"Cluster"`
 	Status  snapshot.Added[Status] `json:"Status"`
+	// Version is "" if it was only listed, or is not known until a plan is applied.
+	Version snapshot.Added[string] `json:"Version"`
 }
 
 // ClusterName returns Cluster.
@@ -39,12 +42,13 @@ func (a *AddOn) Merge(earlier snapshot.Record) snapshot.Record {
 }
 
 func listedAddOn(name *string, from fact.Origin) *AddOn {
-	return &AddOn{Resource: named(name, nil, from)}
+	return &AddOn{Resource: named(name, nil, from), Version: snapshot.Keep("")}
 }
 
 func addOnFromAPI(in *ekstypes.Addon, from fact.Origin) *AddOn {
 	addOn := &AddOn{
 		Resource: named(in.AddonName, in.CreatedAt, from), Cluster: text(in.ClusterName),
+Version: snapshot.Keep(text(in.AddonVersion)),
 		Status: statusOf(in.Status, value(in.Health).Issues, func(i ekstypes.AddonIssue) Issue {
 			return newIssue(i.Code, i.Message, i.ResourceIds)
 		}),

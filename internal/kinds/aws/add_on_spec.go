@@ -36,6 +36,7 @@ func (a AddOnSpec) Installed() snapshot.Pieces {
 			HostNetwork:    true,
 			ServiceAccount: "aws-node",
 			Access:         snapshot.Keep[*kube.PodAccess](nil),
+HasGitRepo: snapshot.Keep(false),
 			Placement: kube.Placement{
 				Selector:    map[string]string{"kubernetes.io/os": "linux"},
 				Tolerations: kube.ToleratesAll,
@@ -118,13 +119,39 @@ func addOnFromPlan(v terraform.Values) pieces {
 	return nil
 }
 
-// addOnVersion returns the piece for an add-on whose version is its image's tag, if the plan changes that.
+// addOnVersion returns the pieces for the version that a plan asks for. For some add-ons that is their image's tag.
 func addOnVersion(v terraform.Values) pieces {
 	const attribute = "addon_version"
-	name := v.Text("addon_name")
-	isSame := v.Action == terraform.Update && v.Text(attribute) == v.Before().Text(attribute)
-	if !v.IsAfter || isSame || (name != "kube-proxy" && name != "vpc-cni") {
+	if !v.IsAfter {
 		return nil
 	}
-	return pieces{kube.ImageTag{Set: addOnSets[name], Tag: v.Known(attribute), From: v.From()}}
+	request := AddOnRequest{
+		Name: v.Known("addon_name"), Version: v.Known(attribute), IsPending: v.IsPending(attribute), From: v.From(),
+		IsSame: v.Action == terraform.Update && v.Text(attribute) == v.Before().Text(attribute),
+	}
+	if request.IsSame || (request.Name != "kube-proxy" && request.Name != "vpc-cni") {
+		return pieces{request}
+	}
+	return pieces{request, kube.ImageTag{Set: addOnSets[request.Name], Tag: request.Version, From: v.From()}}
+}
+
+// An AddOnRequest is the add-on that a plan creates or changes. Name is "" if it is not known yet.
+type AddOnRequest struct {
+	snapshot.Part
+	Name string `json:"Name"`
+	// Version is "" if it is left to EKS, or IsPending. IsSame is set if the add-on keeps the one that it has.
+	Version   string      `json:"Version"`
+	IsPending bool        `json:"IsPending"`
+	IsSame    bool        `json:"IsSame"`
+	From      fact.Origin `json:"From"`
+}
+
+// Put gives an add-on that exists its new version.
+func (p AddOnRequest) Put(d *snapshot.Draft) {
+	if p.IsSame {
+		return
+	}
+	if addOn, ok := AddOns.Edit(d, p.Name); ok {
+		addOn.Version, addOn.From = snapshot.Keep(p.Version), p.From
+	}
 }

@@ -29,6 +29,8 @@ type Command struct {
 	query string
 	// clusterFlag is "" unless the call and its list are about one EKS cluster.
 	clusterFlag string
+	// isOnlyListScoped is set if only the list is.
+	isOnlyListScoped bool
 	// hidesManaged is set if it leaves out what Auto Mode runs, unless it has an option that an old CLI does not know.
 	hidesManaged bool
 }
@@ -61,6 +63,11 @@ func (c Commands) from(list, query string) Commands {
 func (c Commands) inCluster(flag string) Commands {
 	c[0].clusterFlag = flag
 	return c
+}
+
+func (c Commands) listedInCluster(flag string) Commands {
+	c[0].isOnlyListScoped = true
+	return c.inCluster(flag)
 }
 
 func (c Commands) hidingManaged() Commands {
@@ -109,7 +116,10 @@ func (a Command) line(c snapshot.Cluster, keys []string, keepsErrors bool) strin
 		scope += " --include-managed-resources"
 	}
 	save := func(more, suffix string) string {
-		line := saveInto(c, file+suffix, shell.Join(a.words...)+scope+more)
+		if !a.isOnlyListScoped {
+			more = scope + more
+		}
+		line := saveInto(c, file+suffix, shell.Join(a.words...)+more)
 		if keepsErrors {
 			return line + keepErrors
 		}

@@ -54,6 +54,8 @@ type EKSCluster struct {
 	Status snapshot.Added[Status] `json:"Status"`
 	// SecretsKey is the KMS key that encrypts its secrets, or "" if that is one of AWS's own.
 	SecretsKey snapshot.Added[string] `json:"SecretsKey"`
+	// Support is STANDARD or EXTENDED, or "" if the reply left it out.
+	Support snapshot.Added[string] `json:"Support"`
 }
 
 // IsNew reports whether the cluster is only planned.
@@ -105,6 +107,7 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) *EKSCluster {
 	}
 	encryption, _ := xslices.First(in.EncryptionConfig) // EKS takes no more than one
 	cluster.SecretsKey = snapshot.Keep(text(value(encryption.Provider).KeyArn))
+	cluster.Support = snapshot.Keep(string(value(in.UpgradePolicy).SupportType))
 	network := value(in.KubernetesNetworkConfig)
 	cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
 	if in.CertificateAuthority != nil {
@@ -136,6 +139,7 @@ func clusterFromPlan(v terraform.Values) pieces {
 		AuthMode:      AuthMode(access.Known("authentication_mode")),
 		Issuer:        strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
 		SecretsKey:    snapshot.Keep(v.Block("encryption_config").Block("provider").ID("key_arn", terraform.Key)),
+Support: snapshot.Keep(v.Block("upgrade_policy").Known("support_type")),
 
 		AutoModeCompute: v.Block("compute_config").
 			Is("enabled"),

@@ -48,7 +48,29 @@ type Interface struct {
 	PublicAddress snapshot.Added[netip.Addr] `json:"PublicAddress"`
 	// HasServiceDescription is true if it is known. Older snapshots kept only the descriptions of EKS and load balancers.
 	HasServiceDescription snapshot.Added[bool] `json:"HasServiceDescription"`
+	// Use is not kept of those in an instance's reply.
+	Use snapshot.Added[InterfaceUse] `json:"Use"`
 }
+
+// An InterfaceUse is what decides whether an interface goes away by itself, besides its instance and its Description.
+type InterfaceUse struct {
+	IsDetached bool `json:"IsDetached"`
+	// Maker is how its description begins, if that is one of the makers below, and otherwise "".
+	Maker string `json:"Maker"`
+}
+
+// How further descriptions begin. The id of a NAT gateway or an instance follows the first two.
+const (
+	NATInterface    = "Interface for NAT Gateway "
+	CNIInterface    = "aws-K8S-"
+	BranchInterface = "aws-k8s-branch-eni"
+	LambdaInterface = "AWS Lambda VPC ENI"
+	DMSInterface    = "DMSNetworkInterface"
+)
+
+var makerDescription = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	NATInterface + `nat-[0-9a-f]+`, CNIInterface + `i-[0-9a-f]+`, BranchInterface, LambdaInterface, DMSInterface,
+}, "|") + `)`)
 
 func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
 	eni := &Interface{
@@ -60,6 +82,9 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 		Addresses:   appendRange(nil, in.PrivateIpAddress),
 
 		PublicAddress: optionalAddress(value(in.Association).PublicIp), HasServiceDescription: snapshot.Keep(true),
+		Use: snapshot.Keep(InterfaceUse{
+			IsDetached: in.Status == ec2types.NetworkInterfaceStatusAvailable, Maker: makerDescription.FindString(text(in.Description)),
+		}),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId

@@ -76,3 +76,13 @@ func joinPages(reads snapshot.Reads) {
 		}
 	}
 }
+
+// LeaveOpen says of the last entry of a page that the next page may have more of it.
+func LeaveOpen(records []snapshot.Record) {
+	if len(records) == 0 {
+		return
+	}
+	if paged, ok := records[len(records)-1].(pagedRecord); ok {
+		paged.leaveOpen()
+	}
+}

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"path/filepath"
 	"errors"
 	"fmt"
 	"reflect"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Reply is one shape of the AWS CLI's output, known by a top-level key. Several may share a key.
@@ -32,6 +34,8 @@ type Reply struct {
 
 	// NeedsEntries is set if an empty list proves nothing, since it does not show what it is a list of, or where.
 	NeedsEntries bool
+	// TakesEmpty is set if an empty list under a key that several replies have is this one, unless its file is named after another.
+	TakesEmpty bool
 	// CutAt, unless it is 0, is the length at which a list may stop without a token.
 	CutAt int
 	// IsAlone is set if a document with any other key than its companions and those of paging is something else.
@@ -71,7 +75,10 @@ func several[T snapshot.Record, In any](key string, convert func(*In, fact.Origi
 
 // some is a list that is usually asked for by name, and so proves nothing absent.
 func some[In any, T snapshot.Record](key string, convert Conversion[In, T]) shape[T] {
-	r := object(key, convert)
+	return object(key, convert).list()
+}
+
+func (r shape[T]) list() shape[T] {
 	r.IsList = true
 	return r
 }
@@ -115,6 +122,11 @@ func (r shape[T]) unlessEmpty() shape[T] {
 	return r
 }
 
+func (r shape[T]) ifEmpty() shape[T] {
+	r.TakesEmpty = true
+	return r
+}
+
 func (r shape[T]) cutAt(length int) shape[T] {
 	r.CutAt = length
 	return r
@@ -137,6 +149,19 @@ var replies = map[string][]*Reply{}
 
 // RepliesWith returns the replies that have the top-level key.
 func RepliesWith(key string) []*Reply { return replies[key] }
+
+// EmptyReply returns the reply that an empty list under a shared key is taken for, or nil.
+func EmptyReply(key, file string) *Reply {
+	isInName := func(r *Reply) bool {
+		_, withoutVerb, _ := strings.Cut(r.Commands[0].words[1], "-")
+		return !r.TakesEmpty && strings.Contains(filepath.Base(file), withoutVerb)
+	}
+	if slices.ContainsFunc(replies[key], isInName) {
+		return nil
+	}
+	reply, _ := xslices.Find(replies[key], func(r *Reply) bool { return r.TakesEmpty })
+	return reply
+}
 
 // unusedReplies are the keys of replies that people save beside the others.
 var unusedReplies = []string{

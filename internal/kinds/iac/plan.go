@@ -34,6 +34,8 @@ type Plan struct {
 	Destroys bool `json:"Destroys"`
 	// Partial is set if it leaves out some of what the code declares.
 	Partial bool `json:"Partial"`
+	// Touched is the same for each cluster of the file.
+	Touched snapshot.Added[[]terraform.Touched] `json:"Touched"`
 	// Spec is set if the stance is Fills.
 	Spec *Spec       `json:"Spec"`
 	From fact.Origin `json:"From"`
@@ -101,6 +103,7 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 		plan := &Plan{
 			Mode: mode, Cluster: name, Resources: contents.ByCluster[""],
 			Destroys: contents.Destroys, Partial: contents.Partial, From: fact.Origin{Source: read.Source},
+Touched: snapshot.Keep(contents.Touched),
 		}
 		if name != "" {
 			plan.Resources = slices.Concat(plan.Resources, contents.ByCluster[name])
@@ -134,3 +137,36 @@ var InTerraform = snapshot.Derive(func(s *snapshot.Snapshot) (all []*terraform.M
 	}
 	return all
 })
+
+// Changing returns Terraform's plans, and leaves out states and installers' files.
+func Changing(s *snapshot.Snapshot) []*Plan {
+	return xslices.Filter(Plans.Seen(s), func(plan *Plan) bool { return plan.Mode == snapshot.Changes })
+}
+
+// Touched returns all that Terraform's plans remove or change.
+var Touched = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]terraform.Touched] {
+	var all []terraform.Touched
+	for _, plan := range Changing(s) {
+		own, gap := plan.Touched.Fact(plan.From).Unpack()
+		if gap != nil {
+			return fact.Unknown[[]terraform.Touched](gap)
+		}
+		all = append(all, own...)
+	}
+	return fact.Of(all)
+})
+
+var touchedByName = snapshot.Index(
+	func(s *snapshot.Snapshot) []terraform.Touched { return Touched(s).Or(nil) },
+	func(t terraform.Touched) [2]string { return [2]string{t.Type, t.Name} },
+)
+
+// TouchedNamed returns one of Touched. It is absent if the plans leave that resource alone.
+func TouchedNamed(s *snapshot.Snapshot, resourceType, name string) fact.Fact[terraform.Touched] {
+	return fact.Then(Touched(s), func([]terraform.Touched) fact.Fact[terraform.Touched] {
+		if touched, ok := xslices.First(touchedByName(s, [2]string{resourceType, name})); ok {
+			return fact.Of(touched)
+		}
+		return fact.Absent[terraform.Touched](fact.Origin{})
+	})
+}

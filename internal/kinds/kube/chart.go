@@ -82,7 +82,11 @@ func init() {
 			// Before 0.32 it has its settings under other names, and puts them into a ConfigMap.
 			needs: []string{"settings.clusterName"}, unless: []string{"settings.aws"},
 			variables: []string{"controller.env", "controller.envFrom"},
-			hides:     map[string]string{"settings.isolatedVPC": "ISOLATED_VPC", "settings.eksControlPlane": "EKS_CONTROL_PLANE"},
+			hides:     map[string]string{
+"settings.eksControlPlane": "EKS_CONTROL_PLANE",
+"settings.featureGates": "FEATURE_GATES",
+"settings.isolatedVPC": "ISOLATED_VPC",
+},
 		},
 		"cluster-autoscaler": {
 			software: Autoscaler, name: "aws-cluster-autoscaler",
@@ -136,7 +140,7 @@ func init() {
 			accountValues: "serviceAccount", tagValue: "image.tag",
 			// Bitnami's chart has the same name, and is told by the values that only it has.
 			unless:    []string{"namespaceOverride", "extraDeploy", "aws", "extraEnvVars"},
-			variables: []string{"env"}, hides: map[string]string{"provider": "provider", "extraArgs": MoreFlags},
+			variables: []string{"env"}, hides: map[string]string{"provider": "provider", "sources": "source", "extraArgs": MoreFlags},
 		},
 	}
 }

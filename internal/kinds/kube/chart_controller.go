@@ -79,6 +79,7 @@ func (p ChartController) Put(d *snapshot.Draft) {
 	}
 	if p.IsNew {
 		d.Expect(Services, p.Release.Namespace, gap)
+		d.Expect(Definitions, snapshot.Everywhere, gap) // Helm applies a chart's crds folder once, and never upgrades it
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 type flagForm int
@@ -66,6 +67,9 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"aws-zone-tags":   tagsFlag,
 		"zone-id-filter":  listFlag,
 		"dry-run":         switchFlag,
+"source": listFlag,
+"crd-source-kind": seenFlag,
+"crd-source-apiversion": seenFlag,
 	},
 	EBSDriver: {
 		"metadata-sources":   valueFlag,
@@ -86,6 +90,15 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 	},
 	PolicyAgent:   {"enable-network-policy": switchFlag},
 	MetricsServer: {"kubelet-port": valueFlag, "kubelet-use-node-status-port": switchFlag, "node-selector": seenFlag},
+}
+
+// An older release exits on a newer one's flags, so it is kept that each of those is set.
+func init() {
+	for name := range compat.LoadBalancerController.Flags {
+		if flagsInUse[name] == 0 {
+			flagsOfSoftware[LoadBalancerController][name] = seenFlag
+		}
+	}
 }
 
 // MoreFlags is the key in Container.Flags that says that a variable which was not read may hold whole flags.
@@ -157,7 +170,7 @@ func keepFlags(into *Container, words []string, variables *variables, forms map[
 		switch {
 		case form == 0 || !strings.HasPrefix(word, "-"):
 			continue
-		case !hasValue && form == switchFlag:
+		case !hasValue && (form == switchFlag || form == seenFlag):
 			value = "true"
 		case !hasValue && i+1 < len(words):
 			value = words[i+1]
@@ -209,10 +222,10 @@ var (
 		ADDITIONAL_ENI_TAGS CLUSTER_ENDPOINT EXTERNAL_DNS_AWS_ZONE_TAGS`)
 	// variablesOfSoftware have names that other programs may use for a secret.
 	variablesOfSoftware = map[Software]map[string]bool{
-		Karpenter: setOf("CLUSTER_ENDPOINT CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
+		Karpenter: setOf("CLUSTER_ENDPOINT CLUSTER_NAME EKS_CONTROL_PLANE FEATURE_GATES INTERRUPTION_QUEUE ISOLATED_VPC"),
 		VPCCNI: setOf(`CLUSTER_NAME AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS NETWORK_POLICY_ENFORCING_MODE
 			POD_SECURITY_GROUP_ENFORCING_MODE`),
-		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_ZONE_ID_FILTER"),
+		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_SOURCE EXTERNAL_DNS_ZONE_ID_FILTER"),
 	}
 )
 

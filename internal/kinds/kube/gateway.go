@@ -10,12 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The API groups of the Gateway API, and of the Load Balancer Controller's settings for it.
 const (
-	GatewayGroup       = "gateway.networking.k8s.io"
-	GatewayConfigGroup = "gateway.k8s.aws"
+	GatewayGroup       = compat.GatewayGroup
+	GatewayConfigGroup = compat.GatewayConfigGroup
 )
 
 // Gateways is the kind of the Gateway API's Gateway objects. Istio has an older kind of the same name.

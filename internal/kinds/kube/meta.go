@@ -36,6 +36,8 @@ type Meta struct {
 	Malformed []string `json:"Malformed"`
 	// Manager is nil unless a tool is seen to write the object.
 	Manager *Manager    `json:"Manager"`
+	// API is not kept of most objects. See apiUseOf.
+	API snapshot.Added[*APIUse] `json:"API,omitzero"`
 	From    fact.Origin `json:"From"`
 }
 
@@ -108,6 +110,7 @@ func convertMeta(in metav1.Object, t *Type, dropped []lenient.Dropped, at Place)
 		From:            at.Origin,
 	}
 	meta.Proposed = !meta.Exists()
+	meta.API = apiUseOf(in, at.API, t.Object, meta.Proposed)
 	if !t.Unmanaged {
 		meta.Manager = managerOf(in)
 	}

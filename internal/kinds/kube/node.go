@@ -20,7 +20,7 @@ var Nodes = define(Type{
 	ID: "nodes", Object: "Node",
 	Annotation: nodeAnnotation, Unmanaged: true,
 	Mask: mask.Of[corev1.Node](`metadata{` + identityFields + `} spec
-		status{addresses allocatable conditions daemonEndpoints nodeInfo{kubeletVersion osImage}}`),
+		status{addresses allocatable conditions daemonEndpoints nodeInfo{containerRuntimeVersion kubeletVersion osImage}}`),
 }, version(convertNode, "v1"))
 
 // A Node is a Kubernetes Node.
@@ -48,6 +48,8 @@ type Node struct {
 	Unmet snapshot.Added[Unmet] `json:"Unmet"`
 	// KubeletPort is 0 if the status does not tell.
 	KubeletPort snapshot.Added[int32] `json:"KubeletPort"`
+	// Runtime is as in containerd://1.7.27, or "" if the status does not tell.
+	Runtime snapshot.Added[string] `json:"Runtime"`
 }
 
 // OwnProxyLabel marks a Node that kubeseam node join has given an API address, and so a kube-proxy, of its own.
@@ -134,6 +136,7 @@ func convertNode(in *corev1.Node, meta Meta) *Node {
 		Meta: meta, ProviderID: in.Spec.ProviderID, Unschedulable: in.Spec.Unschedulable,
 		KubeletVersion: in.Status.NodeInfo.KubeletVersion, OSImage: in.Status.NodeInfo.OSImage,
 		KubeletPort: snapshot.Keep(in.Status.DaemonEndpoints.KubeletEndpoint.Port),
+Runtime: snapshot.Keep(in.Status.NodeInfo.ContainerRuntimeVersion),
 	}
 	for _, address := range in.Status.Addresses {
 		node.Addresses = append(node.Addresses, address.Address)

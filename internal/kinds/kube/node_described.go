@@ -101,6 +101,8 @@ func (n *described) add(section, value string) {
 		switch name {
 		case "OS Image":
 			n.Status.NodeInfo.OSImage = rest
+		case "Container Runtime Version":
+			n.Status.NodeInfo.ContainerRuntimeVersion = rest
 		case "Kubelet Version":
 			n.Status.NodeInfo.KubeletVersion = rest
 		}

@@ -36,6 +36,8 @@ type NodePool struct {
 	// Unready holds the reason if its condition Ready is false, and is otherwise "".
 	Unready string                `json:"Unready"`
 	Unmet   snapshot.Added[Unmet] `json:"Unmet"`
+	// HasGracePeriod is set if its nodes are ended after some time, whatever keeps their pods.
+	HasGracePeriod snapshot.Added[bool] `json:"HasGracePeriod"`
 }
 
 // IsAutoMode reports whether EKS runs the pool by itself.
@@ -79,6 +81,7 @@ type nodePool struct {
 				} `json:"nodeClassRef"`
 				Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
 				Taints       []corev1.Taint                   `json:"taints"`
+GracePeriod string `json:"terminationGracePeriod"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
@@ -100,6 +103,7 @@ func convertNodePool(in *nodePool, meta Meta) *NodePool {
 		Limits:       amounts(in.Spec.Limits),
 		Used:         amounts(in.Status.Resources),
 		Unmet:        unmetOf(in.Status.Conditions, meta),
+HasGracePeriod: snapshot.Keep(template.Spec.GracePeriod != ""),
 	}
 	if ready := conditionOf(in.Status.Conditions, "Ready"); ready.Status == "False" {
 		pool.Unready = cmp.Or(ready.Reason, "not ready")

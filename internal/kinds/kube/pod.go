@@ -57,6 +57,8 @@ type Pod struct {
 
 	Access   snapshot.Added[*PodAccess] `json:"Access"`
 	Settings snapshot.Added[*Settings]  `json:"Settings"`
+	// HasGitRepo is set if it has a volume of that type.
+	HasGitRepo snapshot.Added[bool] `json:"HasGitRepo"`
 }
 
 // Subject returns the pod as findings name it.
@@ -72,6 +74,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		Containers: convertContainers(&in.Spec, &in.ObjectMeta, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
 		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOfReplica(&in.Spec, meta)),
+HasGitRepo: hasGitRepo(&in.Spec),
 	}
 	addVolumes(pod, in.Spec.Volumes)
 	if pod.Node == "" || len(pod.Claims) > 0 {
@@ -125,6 +128,15 @@ func addVolumes(pod *Pod, volumes []corev1.Volume) {
 			pod.Audience = v.Projected.Sources[0].ServiceAccountToken.Audience
 		}
 	}
+}
+
+func hasGitRepo(spec *corev1.PodSpec) snapshot.Added[bool] {
+	for i := range spec.Volumes {
+		if spec.Volumes[i].GitRepo != nil { //nolint:staticcheck // That it is deprecated is the point.
+			return snapshot.Keep(true)
+		}
+	}
+	return snapshot.Keep(false)
 }
 
 func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }

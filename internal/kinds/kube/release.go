@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -167,10 +166,4 @@ func (r UnreadRemoval) Take(d *snapshot.Draft) {
 }
 
 // ReleaseIn returns the release among a resource's pieces.
-func ReleaseIn(pieces snapshot.Pieces) (Release, bool) {
-	i := slices.IndexFunc(pieces, func(piece snapshot.Piece) bool { _, ok := piece.(Release); return ok })
-	if i < 0 {
-		return Release{}, false
-	}
-	return pieces[i].(Release), true
-}
+func ReleaseIn(pieces snapshot.Pieces) (Release, bool) { return snapshot.PieceIn[Release](pieces) }

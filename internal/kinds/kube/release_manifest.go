@@ -40,7 +40,9 @@ func (r Release) fromManifest(v terraform.Values, chart terraform.Chart) (pieces
 			pieces = append(pieces, object.Whole)
 		}
 	}
-	if isUpgrade(v) {
+	if !isUpgrade(v) { // a manifest leaves out the chart's crds folder, which a first install applies
+		pieces = append(pieces, snapshot.Unresolved{Kind: Definitions, Gap: unreadObjects(r.Address)})
+	} else {
 		earlier, _ := r.objectsIn(v.Before(), v.Before().Chart())
 		for _, object := range earlier {
 			if !remains[identity{object.Kind, object.Key()}] && !object.isKept {
@@ -88,14 +90,17 @@ func (r Release) decode(v terraform.Values, item any) (object rendered, isNamed 
 	apiVersion, _ := terraform.At(item, "apiVersion").(string)
 	kind, _ := terraform.At(item, "kind").(string)
 	resource := Lookup(apiVersion, kind)
-	if resource == nil {
-		return rendered{}, true
-	}
+	at := Place{Origin: v.From(), API: apiVersion, Namespace: r.Namespace}
 	metadata, _ := terraform.At(item, "metadata").(map[string]any)
 	delete(metadata, "uid")
 	delete(metadata, "resourceVersion")
+	if resource == nil {
+		other, _ := xslices.First(otherPieces(item, kind, at))
+		object.Whole, _ = other.(snapshot.Whole)
+		return object, true
+	}
 	raw, _ := json.Marshal(item) // it was decoded from JSON
-	record, err := resource.Decode(raw, Place{Origin: v.From(), Namespace: r.Namespace})
+	record, err := resource.Decode(raw, at)
 	if own, ok := record.(Object); ok && !resource.Unmanaged {
 		own.Metadata().Manager = r.mark()
 	}

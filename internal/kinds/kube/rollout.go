@@ -197,7 +197,7 @@ func (p *Pod) asTemplate(w *Workload) *Workload {
 func (p *Pod) takeTemplate(w *Workload, oldLabels map[string]string) {
 	p.UID, p.ResourceVersion, p.Audience, p.From = "", "", "", w.From
 	p.Containers, p.ServiceAccount, p.HostNetwork, p.Requests = w.Containers, w.ServiceAccount, w.HostNetwork, w.Requests
-	p.Access, p.Settings = w.Access, w.Settings
+	p.Access, p.Settings, p.HasGitRepo = w.Access, w.Settings, w.HasGitRepo
 	p.Labels = maps.Collect(maps.All(p.Labels))
 	for key := range oldLabels {
 		delete(p.Labels, key)

@@ -23,17 +23,40 @@ func init() {
 	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
 	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
 	terraform.Register(terraform.HelmRelease, nil, releaseFromPlan)
+	for _, name := range []string{"cron_job", "horizontal_pod_autoscaler", "pod_security_policy"} {
+		terraform.Register("kubernetes_"+name, nil, otherFromPlan)
+	}
 	// These edit objects that others own.
 	for _, name := range []string{"annotations", "labels", "env", "node_taint"} {
 		terraform.Register("kubernetes_"+name, nil, unread)
 	}
 }
 
+// inOldVersions holds the provider's resources that write a version which Kubernetes has removed.
+var inOldVersions = map[string]struct{ api, kind string }{
+	"kubernetes_cron_job":                          {"batch/v1beta1", "CronJob"},
+	"kubernetes_horizontal_pod_autoscaler_v2beta2": {"autoscaling/v2beta2", "HorizontalPodAutoscaler"},
+	"kubernetes_ingress":                           {"extensions/v1beta1", "Ingress"},
+	"kubernetes_pod_disruption_budget":             {"policy/v1beta1", "PodDisruptionBudget"},
+	"kubernetes_pod_security_policy":               {"policy/v1beta1", "PodSecurityPolicy"},
+	"kubernetes_pod_security_policy_v1beta1":       {"policy/v1beta1", "PodSecurityPolicy"},
+}
+
+// otherFromPlan converts a typed resource of which only the version is read.
+func otherFromPlan(v terraform.Values) snapshot.Pieces {
+	old, ok := inOldVersions[v.Type]
+	if !ok || !v.IsAfter {
+		return nil
+	}
+	metadata := manifestOf(terraform.At(v.Get("metadata"), 0), "metadata")
+	return objectPieces(v, map[string]any{"apiVersion": old.api, "kind": old.kind, "metadata": metadata}, false)
+}
+
 // fromPlan converts one of the provider's typed resources.
 func (t *Type) fromPlan(v terraform.Values) snapshot.Pieces {
 	api := t.Versions[0].APIs[0]
-	if v.Type == "kubernetes_ingress" {
-		api = "networking.k8s.io/v1beta1"
+	if old, ok := inOldVersions[v.Type]; ok {
+		api = old.api
 	}
 	object := manifestOf(v.Data, "")
 	if members, ok := object.(map[string]any); ok {
@@ -46,7 +69,7 @@ func (t *Type) fromPlan(v terraform.Values) snapshot.Pieces {
 		terraform.At(metadata, "annotations"), terraform.At(metadata, "namespace"),
 		terraform.At(v.Unknown, "data"), terraform.At(v.Unknown, "parameters"),
 	}
-	if t.Kind == NetworkPolicies {
+	if t.Kind == NetworkPolicies || t.Kind == Budgets {
 		decisive = append(decisive, terraform.At(v.Unknown, "spec"))
 	}
 	return objectPieces(v, object, terraform.HoldsTrue(decisive))
@@ -79,12 +102,13 @@ func objectPieces(v terraform.Values, object any, isPending bool) snapshot.Piece
 	apiVersion, _ := terraform.At(object, "apiVersion").(string)
 	kind, _ := terraform.At(object, "kind").(string)
 	resource := Lookup(apiVersion, kind)
-	if resource == nil && (kind != "" || !isPending) {
-		return nil
-	}
+	at := Place{Origin: v.From(), API: apiVersion, Namespace: v.Known("override_namespace")}
 	metadata, _ := terraform.At(object, "metadata").(map[string]any)
 	delete(metadata, "uid")
 	delete(metadata, "resourceVersion")
+	if resource == nil && (kind != "" || !isPending) {
+		return otherPieces(object, kind, at)
+	}
 	// A ConfigMap has no status, so the state shows all of it.
 	if metadata != nil && !v.IsAfter && kind == "ConfigMap" {
 		metadata["resourceVersion"] = "0"
@@ -93,7 +117,7 @@ func objectPieces(v terraform.Values, object any, isPending bool) snapshot.Piece
 	if err != nil || resource == nil {
 		return unread(v)
 	}
-	record, err := resource.Decode(raw, Place{Origin: v.From(), Namespace: v.Known("override_namespace")})
+	record, err := resource.Decode(raw, at)
 	switch {
 	case err != nil || record == nil:
 		return unread(v)
@@ -101,6 +125,15 @@ func objectPieces(v terraform.Values, object any, isPending bool) snapshot.Piece
 		return snapshot.Pieces{v.UnresolvedIn(resource.Kind, "a part", record.Key())}
 	}
 	return snapshot.Pieces{snapshot.Whole{Kind: resource.Kind, Record: record}}
+}
+
+// otherPieces returns the piece for an object that is in an old version, and of a kind that is not read.
+func otherPieces(object any, kind string, at Place) snapshot.Pieces {
+	raw, _ := json.Marshal(map[string]any{"metadata": terraform.At(object, "metadata")}) // it was decoded from JSON or YAML
+	if other := OtherObjectIn(raw, kind, at); other != nil {
+		return snapshot.Pieces{OtherObjects.Whole(other)}
+	}
+	return nil
 }
 
 // The provider's names that are not just those of Kubernetes in snake case. All blocks are lists there.
@@ -134,6 +167,8 @@ var (
 	// An empty one of these blocks means "all", and a state has null for it.
 	meantEmpty = []string{"ingress", "egress", "ports", "pod_selector", "namespace_selector"}
 	otherNames = map[string]string{"storage_provisioner": "provisioner", "cluster_ip": "clusterIP", "cluster_ips": "clusterIPs"}
+	// The provider has text for these, where Kubernetes tells a number from a name or a percentage.
+	numberOrText = []string{"target_port", "service_port", "port", "min_available", "max_unavailable"}
 	// Their keys are the user's own.
 	mapNames = []string{
 		"labels",
@@ -155,7 +190,7 @@ func manifestOf(value any, name string) any {
 	}
 	members, isObject := value.(map[string]any)
 	if !isObject || slices.Contains(mapNames, name) {
-		if text, ok := value.(string); ok && (name == "target_port" || name == "service_port" || name == "port") {
+		if text, ok := value.(string); ok && slices.Contains(numberOrText, name) {
 			if number, err := strconv.Atoi(text); err == nil {
 				return number
 			}

@@ -33,6 +33,10 @@ type Type struct {
 	Keys []string
 	// Optional is set if the right to list it is granted apart from the others. Files give its objects to another kind.
 	Optional bool
+	// Discovered is set if a live read learns of its objects from the server's list of resources, which takes no permission.
+	Discovered bool
+	// ShowsWriters is set if it has to be saved with its managed fields.
+	ShowsWriters bool
 	// FieldSelector narrows a live list.
 	FieldSelector string
 	// Annotation says what is kept of an annotation besides those that every kind keeps. It may be nil.
@@ -162,17 +166,26 @@ var namespacesOfKeys = []string{"kube-system", "kube-public"}
 
 func (t *Type) save(c snapshot.Cluster, _ []string) string {
 	name := t.KubectlName()
-	switch {
-	case t.Keys != nil:
+	if t.Keys != nil {
 		var commands []string
 		for _, namespace := range namespacesOfKeys {
 			commands = append(commands, c.Kubectl(namespace, "get", name, "-o", "json").Into(name+"-"+namespace+".json").String())
 		}
 		return strings.Join(commands, "; ")
-	case t.Namespaced:
-		return c.Kubectl("", "get", name, "-A", "-o", "json").Into(name + ".json").String()
 	}
-	return c.Kubectl("", "get", name, "-o", "json").Into(name + ".json").String()
+	return c.Kubectl("", ListArguments(name, t.Namespaced, t.ShowsWriters)...).Into(name + ".json").String()
+}
+
+// ListArguments returns those with which kubectl prints all objects of a resource.
+func ListArguments(resource string, isNamespaced, showsWriters bool) []string {
+	arguments := []string{"get", resource}
+	if isNamespaced {
+		arguments = append(arguments, "-A")
+	}
+	if showsWriters {
+		arguments = append(arguments, "--show-managed-fields")
+	}
+	return append(arguments, "-o", "json")
 }
 
 // SetsAnything reports whether a patch that was read as an object sets a field that is kept.
@@ -180,6 +193,6 @@ func SetsAnything(kind snapshot.Kind, patch Object) bool {
 	meta := patch.Metadata()
 	// Strings always encode.
 	raw, _ := json.Marshal(map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}})
-	blank, err := TypeOf(kind).Versions[0].Decode(raw, Place{Origin: meta.From})
+	blank, err := TypeOf(kind).Versions[0].Decode(raw, Place{Origin: meta.From, API: TypeOf(kind).Versions[0].APIs[0]})
 	return err != nil || !content.Equal(blank, patch)
 }

@@ -91,6 +91,8 @@ type Decoder func(raw []byte, at Place) (snapshot.Record, error)
 // A Place is where an object was found.
 type Place struct {
 	fact.Origin
+	// API is the group and version in which it was given.
+	API string
 	// Namespace is given to namespaced objects that name none, as kubectl apply does.
 	Namespace string
 	// Override, unless it is "", replaces the namespace that they name, as a kustomization does.

@@ -64,6 +64,8 @@ const (
 	MetadataHostname Key = "local-hostname in instance metadata"
 	CLIVersion       Key = "AWS CLI on the node"
 	KubeletVersion   Key = "kubelet version"
+	// CgroupVersion is 1 or 2, as the kubelet has logged it.
+	CgroupVersion Key = "cgroup version in the kubelet's log"
 	// CertifiedName is the node in the subject of the kubelet's client certificate.
 	CertifiedName Key = "name in the kubelet's client certificate"
 	// PluginDNS is the copy of the DNS address that the CNI plugin of Windows has.
@@ -92,6 +94,7 @@ const (
 const (
 	ClusterDNS   Key = "clusterDNS"
 	MaxPods      Key = "maxPods"
+	FailCgroupV1 Key = "failCgroupV1"
 	NameOverride Key = "hostnameOverride"
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // CloudFinalizer is what the cloud controller puts on a Service that it has taken.
@@ -170,7 +171,11 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 })
 
 // StatedVersions returns the control plane's version as the API servers give it, or else as EKS does, which trails an upgrade.
+// At a stage of one that is only asked about, it is that stage's.
 func StatedVersions(s *snapshot.Snapshot) []*kube.ServerVersion {
+	if u, ok := kube.UpgradeOf(s); ok {
+		return []*kube.ServerVersion{{Version: compat.Name(u.ControlPlane), From: u.From}}
+	}
 	stated := xslices.Filter(kube.ServerVersions.Seen(s), func(server *kube.ServerVersion) bool {
 		return ParseVersion(server.Version).Known()
 	})

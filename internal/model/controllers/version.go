@@ -45,6 +45,11 @@ func (v Version) AtLeast(parts ...int) bool {
 	return !v.known || slices.Compare(v.parts[:len(parts)], parts) >= 0
 }
 
+// IsBefore reports whether both are known, and v is the earlier release.
+func (v Version) IsBefore(other Version) bool {
+	return v.known && other.known && slices.Compare(v.parts[:], other.parts[:]) < 0
+}
+
 func (v Version) String() string {
 	switch {
 	case !v.known:

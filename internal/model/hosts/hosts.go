@@ -36,6 +36,8 @@ type Host struct {
 	// Mixed is set if its files name several Nodes, so that no two of them may be compared.
 	Mixed *fact.Gap
 	*Launch
+	// upgraded is nil unless an upgrade has moved its kubelet, or may have.
+	upgraded *fact.Fact[kube.Kubelet]
 }
 
 // Needs lists the kinds that hosts are made from. A host's role takes snapshot.InstanceProfiles too.
@@ -58,8 +60,22 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 		h.Launch = launchOf(s, h, groups)
 	}
 	slices.SortStableFunc(machines, func(a, b *Host) int { return subject.Compare(a.Subject, b.Subject) })
-	return append(next, slices.DeleteFunc(machines, (*Host).isBystander)...)
+	all := append(next, slices.DeleteFunc(machines, (*Host).isBystander)...)
+	for _, h := range all {
+		if kubelet := kube.UpgradedKubelet(s, h.Subject); !kubelet.IsAbsent() {
+			h.upgraded = &kubelet
+		}
+	}
+	return all
 })
+
+// Upgraded returns what an upgrade has made of its kubelet. It is absent if none has moved it.
+func (h *Host) Upgraded() fact.Fact[kube.Kubelet] {
+	if h.upgraded == nil {
+		return fact.Absent[kube.Kubelet](fact.Origin{})
+	}
+	return *h.upgraded
+}
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
 	byName := xslices.GroupByEach(aws.Instances.Seen(s), func(i *aws.Instance) []string {
@@ -200,6 +216,14 @@ func (h *Host) InstanceID() string {
 
 // KubeletMinor returns the minor version of its kubelet.
 func (h *Host) KubeletMinor() fact.Fact[int] {
+	if h.upgraded != nil {
+		return fact.Map(*h.upgraded, func(k kube.Kubelet) int { return k.Minor })
+	}
+	return h.PresentMinor()
+}
+
+// PresentMinor is KubeletMinor before any upgrade.
+func (h *Host) PresentMinor() fact.Fact[int] {
 	known := func(version string, from fact.Origin) (fact.Fact[int], bool) {
 		minor, ok := controllers.ParseVersion(version).Minor()
 		return fact.Known(minor, from), ok
@@ -218,7 +242,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 	if image, ok := h.Image.Get(); ok && image.Minor > 0 {
 		return fact.Known(image.Minor, h.Image.From())
 	}
-	if minor, ok := known(h.version, h.UserData.From()); ok {
+	if minor, ok := known(h.version, cmp.Or(h.versionFrom, h.UserData.From())); ok {
 		return minor
 	}
 	return fact.Unknown[int](aws.Images.Need("the kubelet's version, which its Node or the name of its AMI tells"))

@@ -43,6 +43,8 @@ type Launch struct {
 	// sourceID names Source whatever its version.
 	sourceID string
 	version  string
+	// versionFrom is zero if the version was read with the user data.
+	versionFrom fact.Origin
 	// foreignImage is set if the AMI was read, and is none of those made for EKS.
 	foreignImage bool
 }

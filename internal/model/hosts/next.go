@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 )
 
 // nextHosts returns a host for each thing that will launch a node.
@@ -119,11 +120,19 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
 	} else if selected := images.OfClass(s, class); len(selected) == 1 && selected[0].IsKnown() {
 		l.Image = selected[0]
 	}
+	if server, ok := xslices.First(controllers.StatedVersions(s)); ok && HasAlias(class).Is(true) {
+		l.version, l.versionFrom = server.Version, server.From
+	}
 	l.Role = fact.Known(Role{Name: aws.NameInARN(class.Role)}, class.From)
 	if class.Role == "" {
 		l.useProfile(s, class.Profile, class.From)
 	}
 	return l
+}
+
+// HasAlias reports whether Karpenter gives a class the image for the control plane's version.
+func HasAlias(class *kube.NodeClass) fact.Fact[bool] {
+	return fact.Map(class.Images.Fact(class.From), func(own kube.ClassImages) bool { return len(own.Terms) == 0 })
 }
 
 // loneTemplates returns the launch templates that were saved without any group, where it is plain which version is meant.

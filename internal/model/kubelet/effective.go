@@ -38,6 +38,7 @@ var fields = map[machine.Key]struct {
 }{
 	machine.ClusterDNS: {flag: "cluster-dns", isList: true},
 	machine.MaxPods:    {flag: "max-pods", fallback: "110"},
+	machine.FailCgroupV1: {flag: "fail-cgroupv1"},
 }
 
 // Effective returns a field's value on a machine. It mirrors NewKubeletCommand in

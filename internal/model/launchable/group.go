@@ -13,6 +13,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // A group is what a managed node group and an Auto Scaling group both launch with.
@@ -157,7 +159,12 @@ func (g *group) judgeImage(s *snapshot.Snapshot, a *Answer, template *aws.Launch
 		return "", fact.Evidence{}
 	}
 	shown := fact.Shows("image type of node group "+g.name, g.managed.AMIType, g.from)
-	a.requireFamily(s, shown, g.managed.Version)
+	version, from := g.managed.Version, g.from
+	upgraded := kube.UpgradedKubelet(s, aws.NodeGroups.Ref(g.name))
+	if kubelet, ok := upgraded.Get(); ok {
+		version, from = compat.Name(kubelet.Minor), upgraded.From()
+	}
+	a.requireFamily(s, shown, version, from)
 	return aws.ArchitectureIn(g.managed.AMIType), shown
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // Needs is what the model reads.
@@ -160,18 +161,14 @@ func (a *Answer) imageOf(s *snapshot.Snapshot, id string, from fact.Origin, repo
 	return nil
 }
 
-// The Kubernetes releases for which there are images, as in DescribeImageQueries of Karpenter's pkg/providers/amifamily.
-const lastMinorOfAL2, firstMinorOfWindows2025 = 32, 35
-
 // requireFamily notes a version of Kubernetes, or else the cluster's, for which there is no image of the family that an
 // amiType, an amiFamily or an alias names. It reports whether the family has such a bound, and the version is known.
-func (a *Answer) requireFamily(s *snapshot.Snapshot, family fact.Evidence, version string) (isJudged bool) {
+func (a *Answer) requireFamily(s *snapshot.Snapshot, family fact.Evidence, version string, from fact.Origin) (isJudged bool) {
 	named := images.Named(family.Value)
 	isWindows2025 := named == images.Windows && strings.Contains(family.Value, "2025")
 	if named != images.AL2 && !isWindows2025 {
 		return false
 	}
-	from := family.From
 	if stated, ok := xslices.First(controllers.StatedVersions(s)); ok && version == "" {
 		version, from = stated.Version, stated.From
 	}
@@ -179,9 +176,9 @@ func (a *Answer) requireFamily(s *snapshot.Snapshot, family fact.Evidence, versi
 	switch shown := fact.Shows("Kubernetes version", version, from); {
 	case !isKnown:
 		a.lacks(aws.EKSClusters.Need("the cluster's version"))
-	case isWindows2025 && minor < firstMinorOfWindows2025:
+	case isWindows2025 && minor < compat.FirstWithWindows2025:
 		a.add(FamilyTooNew, "Windows Server 2025", family, shown)
-	case !isWindows2025 && minor > lastMinorOfAL2:
+	case !isWindows2025 && minor > compat.LastWithAL2:
 		a.add(FamilyEnded, "Amazon Linux 2", family, shown)
 	}
 	return isKnown

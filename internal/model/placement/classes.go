@@ -61,6 +61,7 @@ func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
 		node.Zone(),
 		node.ComputeType(),
 		node.KubeletVersion,
+		kube.KubeletVersion(s, node).Or(""),
 		node.Ready,
 		node.Unschedulable,
 		node.Deleting,

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 var hostsByNode = snapshot.Index(hosts.All, func(h *hosts.Host) *kube.Node { return h.Node })
@@ -33,6 +34,9 @@ var nextByGroup = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []subject.Re
 // kubeletOf returns a Node's kubelet, or that of its successor if a change has EKS or Karpenter replace it with another version.
 func kubeletOf(s *snapshot.Snapshot, node *kube.Node) Component {
 	own := component(Kubelet, node.Subject(), node.Name, node.KubeletVersion, node.From)
+	if u, ok := kube.UpgradeOf(s); ok && (!u.NodesMoved && u.Previous == u.Today || !kube.UpgradedKubelet(s, own.Subject).IsAbsent()) {
+		return upgraded(s, own)
+	}
 	h, ok := xslices.First(hostsByNode(s, node))
 	if !ok || s.Before == nil {
 		return own
@@ -54,6 +58,18 @@ func kubeletOf(s *snapshot.Snapshot, node *kube.Node) Component {
 	}
 	successor.Subject, successor.Node, successor.IsNext = own.Subject, own.Node, false
 	return successor
+}
+
+// upgraded returns a kubelet as an upgrade has left it. One that may have stayed matters only if its own version would not do.
+func upgraded(s *snapshot.Snapshot, own Component) Component {
+	found := kube.UpgradedKubelet(s, own.Subject)
+	if kubelet, hasMoved := found.Get(); hasMoved {
+		return component(Kubelet, own.Subject, own.Node, compat.Name(kubelet.Minor), found.From())
+	}
+	if _, isUnsupported := Unsupported(own, APIServers(s).Or(nil)); isUnsupported {
+		own.Gap = fact.FirstGap(found.Gap(), own.Gap)
+	}
+	return own
 }
 
 // kubeletOfNext returns that of a group's next node. Karpenter gives an alias the image for the API server's version.

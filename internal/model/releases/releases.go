@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The programs that a Component can be.
@@ -72,7 +73,10 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 	for _, server := range controllers.StatedVersions(s) {
 		servers = append(servers, component(APIServer, subject.Ref{}, "", server.Version, server.From))
 	}
-	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
+	if _, isUpgraded := kube.UpgradeOf(s); !isUpgraded {
+		servers = append(servers, running(s, APIServer)...)
+	}
+	servers = slices.DeleteFunc(servers, func(c Component) bool { return c.Gap != nil })
 	if len(servers) == 0 {
 		servers = specified(s)
 	}
@@ -114,7 +118,7 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 		switch {
 		case server.Minor < minor:
 			return fact.Absent[fact.Evidence](server.From)
-		case server.Minor-MostBehind(minor-1) >= minor:
+		case server.Minor-compat.MostBehind(minor-1) >= minor:
 			return fact.Known(fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From),
 				server.From)
 		}
@@ -134,7 +138,7 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 	// A Node's own report is newer than any log, so a log counts only for a machine that has none.
 	for _, h := range hosts.All(s) {
 		if logged, ok := h.Setting(machine.KubeletVersion); ok && h.Node == nil && !h.IsControlPlane() {
-			clients = append(clients, component(Kubelet, h.Subject, "", logged.Value, logged.From))
+			clients = append(clients, upgraded(s, component(Kubelet, h.Subject, "", logged.Value, logged.From)))
 		}
 	}
 	rolledOut := map[string]bool{}
@@ -147,16 +151,26 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 			}
 		}
 	}
-	return append(clients, slices.DeleteFunc(running(s, KubeProxy), func(c Component) bool { return rolledOut[c.Version] })...)
+	clients = append(clients, slices.DeleteFunc(running(s, KubeProxy), func(c Component) bool { return rolledOut[c.Version] })...)
+	if u, ok := kube.UpgradeOf(s); ok && u.Proxy > 0 {
+		for i, c := range clients {
+			if c.Program == KubeProxy {
+				clients[i] = component(KubeProxy, c.Subject, c.Node, compat.Name(u.Proxy), u.From)
+			}
+		}
+	}
+	return clients
 })
 
-// MostBehind returns by how many minor versions a client of the given one may trail an API server.
-func MostBehind(minor int) int {
-	if minor < 25 {
-		return 2
-	}
-	return 3
+// ControlPlane returns the newest API server.
+func ControlPlane(s *snapshot.Snapshot) fact.Fact[Component] {
+	return fact.Map(APIServers(s), func(servers []Component) Component {
+		return slices.MaxFunc(servers, func(a, b Component) int { return a.Minor - b.Minor })
+	})
 }
+
+// Evidence shows an API server's version.
+func (c Component) Evidence() fact.Evidence { return fact.Shows("Kubernetes version", c.Version, c.From) }
 
 // Unsupported returns an API server that does not support the client. A client
 // beside an API server is upgraded with it, so it is held against that one alone.
@@ -167,7 +181,7 @@ func Unsupported(client Component, servers []Component) (Component, bool) {
 		servers = servers[own : own+1]
 	}
 	for _, server := range servers {
-		if behind := server.Minor - client.Minor; behind < 0 || behind > MostBehind(client.Minor) {
+		if behind := server.Minor - client.Minor; behind < 0 || behind > compat.MostBehind(client.Minor) {
 			return server, true
 		}
 	}

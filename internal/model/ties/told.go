@@ -32,7 +32,7 @@ func Installations(s *snapshot.Snapshot) (all []Installation, unlisted []*fact.G
 		found := controllers.Of(s, software)
 		unlisted = append(unlisted, found[0].Installed.Gap())
 		for _, c := range found {
-			if in, ok := installationOf(s, software, c); ok && in.callsAWS(c.Version) {
+			if in, ok := InstallationOf(s, software, c); ok && in.callsAWS(c.Version) {
 				all = append(all, in)
 			}
 		}
@@ -40,7 +40,8 @@ func Installations(s *snapshot.Snapshot) (all []Installation, unlisted []*fact.G
 	return all, append(unlisted, kube.Deployments.Unresolved(s))
 }
 
-func installationOf(s *snapshot.Snapshot, software kube.Software, c *controllers.Controller) (Installation, bool) {
+// InstallationOf returns false for a controller that was not seen, or that has no pods to run.
+func InstallationOf(s *snapshot.Snapshot, software kube.Software, c *controllers.Controller) (Installation, bool) {
 	in := Installation{Software: software, Workload: c.Workload, Container: c.Container}
 	switch kind, name, _ := strings.Cut(c.Installed.Or(""), "/"); kind {
 	case "deployment":

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The CSI drivers of AWS. That of Auto Mode serves no other name.
@@ -69,18 +70,25 @@ func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 // IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
 func IsMigrated(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	found := kube.CSINodes.Get(s, node.Name)
-	registry, gap := found.Unpack()
-	if gap != nil {
+	if registry, ok := found.Get(); ok && slices.Contains(registry.Migrated, kube.InTreeEBS) {
+		return fact.Known(true, found.From())
+	}
+	// An upgraded kubelet writes that anew.
+	upgraded := kube.UpgradedKubelet(s, node.Subject())
+	if u, ok := kube.UpgradeOf(s); ok && u.ControlPlane >= compat.EBSMigratedIn && !upgraded.IsAbsent() {
+		return fact.Map(upgraded, func(k kube.Kubelet) bool { return k.Minor >= compat.EBSMigratedIn })
+	}
+	if gap := found.Gap(); gap != nil {
 		return fact.Unknown[bool](gap)
 	}
-	return fact.Known(registry != nil && slices.Contains(registry.Migrated, kube.InTreeEBS), found.From())
+	return fact.Known(false, found.From())
 }
 
 // mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked
 // from 1.25.
 func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	version := controllers.ParseVersion(node.KubeletVersion)
-	if version.Known() && version.AtLeast(1, 25) {
+	if version.Known() && version.AtLeast(1, compat.EBSMigrationLockedIn) {
 		return fact.Known(false, node.From)
 	}
 	migrated := IsMigrated(s, node)
@@ -89,7 +97,7 @@ func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	}
 	registry, found := kube.CSINodes.Find(s, node.Name)
 	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
-	return fact.Known(!migrated.Is(true) && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
+	return fact.Known(!migrated.Is(true) && (listsPlugins || !version.AtLeast(1, compat.EBSMigratedIn)), migrated.From())
 }
 
 // Serves reports whether a node can mount the driver's volumes.

@@ -97,7 +97,7 @@ func Program(path string) string {
 // valuesInUse are the only flags whose values are kept. None of them holds a secret.
 var valuesInUse = []string{
 	"cloud-provider", "cluster-dns", "config", "config-dir", "hostname-override", "kubeconfig",
-	"master", "max-pods", "node-ip", "node-labels", "provider-id",
+	"fail-cgroupv1", "master", "max-pods", "node-ip", "node-labels", "provider-id",
 }
 
 // InUse returns those flags.
@@ -118,7 +118,8 @@ func Parse(words []string, from fact.Origin) *machine.CommandLine {
 			continue
 		}
 		name, value := strings.Clone(strings.ReplaceAll(match[1], "_", "-")), match[3]
-		if match[2] == "" && IsInUse(name) && i+1 < len(words) {
+		// A switch takes no value from the next word.
+		if match[2] == "" && IsInUse(name) && name != "fail-cgroupv1" && i+1 < len(words) {
 			i++
 			value = words[i]
 		}

@@ -52,7 +52,7 @@ func Decode(raw []byte) (members Members) {
 
 // Kubelet returns what checks use of a KubeletConfiguration.
 func Kubelet(members Members, at Locator) machine.Settings {
-	settings := pick(members, at, machine.ClusterDNS, machine.MaxPods)
+	settings := pick(members, at, machine.ClusterDNS, machine.MaxPods, machine.FailCgroupV1)
 	if id, _ := members["providerID"].(string); InstanceIn(id) != "" {
 		settings[machine.InstanceID] = machine.Setting{Value: InstanceIn(id), From: at("providerID")}
 	}

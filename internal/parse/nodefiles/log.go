@@ -52,6 +52,8 @@ var logRules = []logRule{
 
 	line("kubelet", "Kubelet version", `kubeletVersion="(v[\w.+-]+)"`,
 		machine.KubeletVersion).ends(machine.LoggedFlag, machine.LoggedLabels),
+	line("kubelet", "CgroupVersion", `"CgroupVersion":([12])\b`, machine.CgroupVersion),
+	line("kubelet", "cgroup v1", `cgroup v(1)(?: support is| detected)`, machine.CgroupVersion),
 	line("kubelet", "Attempting to register node", `register node(?:" node="| )NAME`,
 		machine.LoggedName).ends(machine.LoggedFlag, machine.LoggedLabels),
 	line("kubelet", "Successfully registered node", `registered node(?:" node="| )NAME`,
@@ -141,7 +143,8 @@ func (l *Log) addFlag(raw []byte, from fact.Origin) {
 		l.flags = &machine.CommandLine{From: from}
 	}
 	l.lastFlag = name
-	if cmdline.IsInUse(name) && value != "" && (name != "max-pods" || value != "110") {
+	isDefault := (name == "max-pods" && value == "110") || name == "fail-cgroupv1" // that one's depends on the version
+	if cmdline.IsInUse(name) && value != "" && !isDefault {
 		l.flags.Flags = append(l.flags.Flags, cmdline.Flag(name, value, from))
 	}
 	// Each program alone has one of these, and prints it after every flag that checks use.

@@ -35,6 +35,7 @@ type Document struct {
 	changed, described []*resource
 	// changes counts the plan's actions on all types, those that are not read too.
 	changes   map[bool]int // by whether it is a delete
+	touched   []Touched
 	config    *tfjson.Config
 	variables map[string]struct{ Value any }
 }
@@ -121,6 +122,7 @@ func (d *Document) readChange(in Stream) error {
 	if !change.Change.Actions.NoOp() {
 		d.changes[change.Change.Actions.Delete()]++
 	}
+	d.touch(r)
 	if isOfUse(r.Type) {
 		d.changed = append(d.changed, r)
 	}

@@ -45,6 +45,7 @@ type Contents struct {
 	ByCluster map[string][]*Managed
 	// Destroys is set if all that it does is delete, and Partial if it leaves out some of what the code declares.
 	Destroys, Partial bool
+	Touched []Touched
 	// Remark is what the user should know, or "".
 	Remark string
 }
@@ -67,7 +68,7 @@ func (d *Document) Contents(source string) (Contents, error) {
 		}
 	}
 	destroys := d.changes[true] > 0 && d.changes[false] == 0
-	return Contents{byCluster, destroys, d.partial, w.remark()}, nil
+	return Contents{byCluster, destroys, d.partial, sortedTouched(d.touched), w.remark()}, nil
 }
 
 func (w *world) remark() string {

@@ -94,6 +94,10 @@ var steps = slices.Concat(networkSteps, []step{
 	byName(aws.Consoles, getConsoles, aws.Instances).onlyIf(isNamed),
 	list(aws.AddOns, listAddOns).onlyIf(isOfEKS),
 	byName(aws.AddOns, describeAddOns, aws.AddOns).as("eks:DescribeAddon"),
+	byName(aws.AddOnOffers, describeAddOnVersions, aws.AddOns),
+	list(aws.UpdateIDs, listUpdates).onlyIf(plansRollback),
+	byName(aws.Updates, describeUpdates, aws.UpdateIDs),
+	list(aws.Insights, listInsights).onlyIf(isOfEKS).ifAllowed(),
 	list(aws.FargateProfiles, listFargateProfiles).onlyIf(isOfEKS),
 	byName(aws.FargateProfiles, describeFargateProfiles, aws.FargateProfiles).as("eks:DescribeFargateProfile"),
 

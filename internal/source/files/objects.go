@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
@@ -33,8 +34,8 @@ func typeOf(object []byte) (apiVersion, kind string) {
 	return apiVersion, kind
 }
 
-// resourceOf returns nil for a kind that no check uses.
-func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Version {
+// resourceOf returns nil for a kind of which no check uses more than the version, which it then keeps.
+func (f *file) resourceOf(apiVersion, kind string, raw []byte, line int) *kube.Version {
 	f.recognise("Kubernetes")
 	resource := kube.Lookup(apiVersion, kind)
 	if resource != nil {
@@ -44,6 +45,9 @@ func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Version {
 	f.holdsObserved = f.holdsObserved || id.IsObserved
 	if id.IsObserved && kind == "Namespace" {
 		f.namespaces = append(f.namespaces, id.Name)
+	}
+	if other := kube.OtherObjectIn(raw, kind, f.placeAt(apiVersion, line)); other != nil {
+		f.read.Add(kube.OtherObjects, other)
 	}
 	f.unused[kind] = true
 	if kube.IsOfGatewayAPI(apiVersion) {
@@ -70,16 +74,16 @@ func (f *file) passOver(apiVersion, kind string, id kube.Identity) {
 	})
 }
 
-func (f *file) placeAt(line int) kube.Place {
-	return kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace, Override: f.opts.override}
+func (f *file) placeAt(apiVersion string, line int) kube.Place {
+	return kube.Place{Origin: f.at(line), API: apiVersion, Namespace: f.opts.Namespace, Override: f.opts.override}
 }
 
 // object converts one Kubernetes object.
 func (f *file) object(apiVersion, kind string, raw []byte, line int) {
 	if err := measure(raw, maxObjectValues); err != nil {
 		f.fault(atLine(line, err))
-	} else if resource := f.resourceOf(apiVersion, kind, raw); resource != nil {
-		o := kube.Decoded{Resource: resource, At: f.placeAt(line)}
+	} else if resource := f.resourceOf(apiVersion, kind, raw, line); resource != nil {
+		o := kube.Decoded{Resource: resource, At: f.placeAt(apiVersion, line)}
 		o.Record, o.Err = resource.Decode(raw, o.At)
 		f.keep(o)
 	}
@@ -115,6 +119,8 @@ func (f *file) looseObject(raw []byte, line int) error {
 type itemList struct {
 	*document
 	kinds      map[snapshot.Kind]bool
+	// others holds the tracked kinds of which it has observed objects, and that have no type.
+	others []string
 	namespaces map[string]bool
 	count      int
 	proposed   bool
@@ -162,9 +168,11 @@ func (l *itemList) add(raw []byte, line int) error {
 }
 
 func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {
-	if resource := l.resourceOf(apiVersion, kind, raw); resource != nil {
+	if resource := l.resourceOf(apiVersion, kind, raw, line); resource != nil {
 		l.kinds[resource.Kind] = true
-		l.queue.Add(resource, raw, l.placeAt(line))
+		l.queue.Add(resource, raw, l.placeAt(apiVersion, line))
+	} else if _, isTracked := compat.FindTracked(kind); isTracked && kube.Identify(raw).IsObserved {
+		l.others = xslices.AppendNew(l.others, kind)
 	}
 }
 
@@ -180,7 +188,7 @@ func (l *itemList) withhold(raw []byte, line int, cause error) error {
 		return cause
 	}
 	l.count++
-	if resource := l.resourceOf(apiVersion, kind, raw); resource != nil {
+	if resource := l.resourceOf(apiVersion, kind, raw, line); resource != nil {
 		l.kinds[resource.Kind] = true
 		kube.Withhold(l.read, resource.Kind, id.Key(), atLine(line, cause))
 	}
@@ -225,6 +233,9 @@ func (l *itemList) finish() {
 		Continue string `json:"continue"`
 	}
 	_ = json.Unmarshal(l.members["metadata"], &meta) // without metadata there is no token
+	if l.others != nil && isList && !l.faulty {
+		l.read.Lists = append(l.read.Lists, snapshot.List{Kind: kube.OtherObjects, Scopes: l.others, Continues: meta.Continue != ""})
+	}
 	for kind := range l.kinds {
 		switch {
 		case l.faulty:
@@ -241,15 +252,18 @@ func (l *itemList) finish() {
 // say, and then only a file named after the resource can.
 func (l *itemList) nameEmptyList(apiVersion, kind string) {
 	resource := kube.Lookup(apiVersion, kind)
+	name := filepath.Base(l.read.Source)
+	stem, _, _ := strings.Cut(name, ".")
+	tracked, isTracked := compat.FindTracked(cmp.Or(kind, stem))
 	if kind == "" {
-		name := filepath.Base(l.read.Source)
-		stem, _, _ := strings.Cut(name, ".")
 		resource = cmp.Or(kube.LookupPlural(strings.TrimSuffix(name, filepath.Ext(name))), kube.LookupPlural(stem))
 	}
 	l.holdsObserved = true
 	switch {
 	case resource != nil:
 		l.kinds[resource.Kind] = true
+	case isTracked:
+		l.others = []string{tracked.Kind}
 	case kind != "":
 		l.unused[kind] = true
 	default:

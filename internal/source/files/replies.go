@@ -135,6 +135,8 @@ func (d *document) finishReply(key string, list *replyList) {
 	reply := list.reply
 	if all := aws.RepliesWith(key); len(all) == 1 {
 		reply = all[0]
+	} else if reply == nil && list.misfits == nil {
+		reply = aws.EmptyReply(key, d.read.Source)
 	} else if whole, _ := json.Marshal(list.misfits); reply == nil && len(list.misfits) > 0 && !list.faulty &&
 		d.keepWhole(key, whole) {
 		return
@@ -149,6 +151,9 @@ func (d *document) finishReply(key string, list *replyList) {
 		return
 	}
 	d.recognise("AWS")
+	if d.continues() && !reply.IsComplete {
+ aws.LeaveOpen(list.records)
+}
 	d.keepReply(reply, list.records)
 	if list.faulty {
 		d.read.Miss(reply.Kind)

@@ -102,6 +102,8 @@ func (c *Client) Start(ctx context.Context, kinds []snapshot.Kind, progress func
 			return g.failure
 		case kind == kube.ServerVersions:
 			return g.version
+		case kind == kube.Definitions:
+			return c.readDefinitions(ctx, g.served)
 		case kind == kube.SettingMaps:
 			read, _ := c.readSettingMaps(ctx, kube.NamedMaps(append(s.Wait(namingKinds...), c.saved()...)), progress)
 			return read

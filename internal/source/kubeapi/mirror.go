@@ -207,7 +207,7 @@ func (m *Mirror) follow(ctx context.Context) error {
 	}
 	for _, kind := range m.kinds {
 		t := kube.TypeOf(kind)
-		if t != nil && t.Plural != "" && t.Keys == nil && kind != kube.SettingMaps && !isSuperseded(kind, served) {
+		if t != nil && t.Plural != "" && t.Keys == nil && !t.Discovered && kind != kube.SettingMaps && !isSuperseded(kind, served) {
 			start(kind, nil)
 		}
 	}
@@ -222,7 +222,7 @@ func (m *Mirror) follow(ctx context.Context) error {
 				listing.Wait()
 			}
 		}
-		m.poll(ctx, l, version)
+		m.poll(ctx, l, version, served)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -252,12 +252,14 @@ func servesTheSame(now, before map[string]bool) bool {
 	return true
 }
 
-func (m *Mirror) poll(ctx context.Context, l *link, version *snapshot.Read) {
+func (m *Mirror) poll(ctx context.Context, l *link, version *snapshot.Read, served map[string]bool) {
 	workloads := l.reads(kube.Deployments, kube.DaemonSets)
 	polled := map[snapshot.Kind]*snapshot.Read{kube.ServerVersions: version}
 	for _, kind := range m.kinds {
 		if t := kube.TypeOf(kind); t != nil && t.Keys != nil {
 			polled[kind] = l.client.readNamed(ctx, kind, append(namedByFlags(workloads), t.Keys...))
+		} else if kind == kube.Definitions {
+			polled[kind] = l.client.readDefinitions(ctx, served)
 		}
 	}
 	m.mu.Lock()

@@ -37,7 +37,7 @@ const maxRepeats = 20
 // list reads every page of a resource into read, and gives the cursor the list's version. The next page is fetched while the last
 // is decoded.
 func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, progress func(int)) (err error) {
-	resource, at := from.resource, kube.Place{Origin: fact.Origin{Source: read.Source, Live: true}}
+	resource, at := from.resource, kube.Place{API: from.api, Origin: fact.Origin{Source: read.Source, Live: true}}
 	var fault error
 	queue := kube.Queue{Use: func(o kube.Decoded) {
 		object, isObject := o.Record.(kube.Object)
