@@ -23,6 +23,7 @@ kubectl get clusternetworkpolicies -o json > clusternetworkpolicies.json
 kubectl get clusterrolebindings -o json > clusterrolebindings.json
 kubectl get clusterroles -o json > clusterroles.json
 kubectl -n kube-system get configmaps -o json > configmaps-kube-system.json; kubectl -n kube-public get configmaps -o json > configmaps-kube-public.json
+kubectl get customresourcedefinitions -o json > customresourcedefinitions.json
 kubectl get daemonsets -A -o json > daemonsets.json
 kubectl get deployments -A -o json > deployments.json
 kubectl get ec2nodeclasses -o json > ec2nodeclasses.json
@@ -31,6 +32,7 @@ kubectl get endpointslices -A -o json > endpointslices.json
 kubectl get endpoints -A -o json > endpoints.json
 kubectl get envoyfilters -A -o json > envoyfilters.json
 kubectl get envoypatchpolicies -A -o json > envoypatchpolicies.json
+kubectl get flowschemas --show-managed-fields -o json > flowschemas.json
 kubectl get grpcroutes -A -o json > grpcroutes.json
 kubectl get gatewayclasses -o json > gatewayclasses.json
 kubectl get gateways.gateway.networking.k8s.io -A -o json > gateways.gateway.networking.k8s.io.json
@@ -53,6 +55,8 @@ kubectl get nodepools -o json > nodepools.json
 kubectl get nodes -o json > nodes.json
 kubectl get persistentvolumeclaims -A -o json > persistentvolumeclaims.json
 kubectl get persistentvolumes -o json > persistentvolumes.json
+kubectl get poddisruptionbudgets -A --show-managed-fields -o json > poddisruptionbudgets.json
+kubectl get prioritylevelconfigurations --show-managed-fields -o json > prioritylevelconfigurations.json
 kubectl get referencegrants -A -o json > referencegrants.json
 kubectl get securitygrouppolicies -A -o json > securitygrouppolicies.json
 kubectl get serviceaccounts -A -o json > serviceaccounts.json
@@ -79,6 +83,7 @@ aws efs describe-access-points --output json > efs-describe-access-points.json
 aws efs describe-file-systems --output json > efs-describe-file-systems.json
 for id in $(aws efs describe-file-systems --query 'FileSystems[].FileSystemId' --output text); do aws efs describe-mount-targets --file-system-id "$id" --output json > efs-describe-mount-targets-"${id##*/}".json; done
 for cluster in "$@"; do aws eks list-addons --cluster-name "$cluster" --output json > eks-list-addons-"$cluster".json; done; for cluster in "$@"; do for id in $(aws eks list-addons --cluster-name "$cluster" --query addons --output text); do aws eks describe-addon --cluster-name "$cluster" --addon-name "$id" --output json > eks-describe-addon-"$cluster"-"${id##*/}".json; done; done
+for cluster in "$@"; do aws eks list-insights --cluster-name "$cluster" --output json > eks-list-insights-"$cluster".json; done
 for cluster in "$@"; do aws eks list-fargate-profiles --cluster-name "$cluster" --output json > eks-list-fargate-profiles-"$cluster".json; done; for cluster in "$@"; do for id in $(aws eks list-fargate-profiles --cluster-name "$cluster" --query fargateProfileNames --output text); do aws eks describe-fargate-profile --cluster-name "$cluster" --fargate-profile-name "$id" --output json > eks-describe-fargate-profile-"$cluster"-"${id##*/}".json; done; done
 aws iam list-roles --output json > iam-list-roles.json
 aws ec2 describe-nat-gateways --output json > ec2-describe-nat-gateways.json
@@ -119,15 +124,18 @@ for id in $(aws ec2 describe-vpcs --query 'Vpcs[].VpcId' --output text); do aws 
 aws organizations describe-organization --output json > organizations-describe-organization.json 2>&1
 aws kms list-aliases --output json > kms-list-aliases.json
 aws sts get-caller-identity --output json > sts-get-caller-identity.json
+for cluster in "$@"; do for id in $(aws eks list-updates --name "$cluster" --query updateIds --output text); do aws eks describe-update --name "$cluster" --update-id "$id" --output json > eks-describe-update-"$cluster"-"${id##*/}".json; done; done
 aws ec2 get-ebs-default-kms-key-id --output json > ec2-get-ebs-default-kms-key-id.json
 for id in $(aws ec2 describe-managed-prefix-lists --query 'PrefixLists[].PrefixListId' --output text); do aws ec2 get-managed-prefix-list-entries --prefix-list-id "$id" --output json > ec2-get-managed-prefix-list-entries-"${id##*/}".json; done
 for cluster in "$@"; do for id in $(aws eks list-access-entries --cluster-name "$cluster" --query accessEntries --output text); do aws eks list-associated-access-policies --cluster-name "$cluster" --principal-arn "$id" --output json > eks-list-associated-access-policies-"$cluster"-"${id##*/}".json; done; done
 for cluster in "$@"; do aws eks list-access-entries --cluster-name "$cluster" --output json > eks-list-access-entries-"$cluster".json; done
+for cluster in "$@"; do aws eks list-updates --name "$cluster" --output json > eks-list-updates-"$cluster".json; done
 for id in $(aws ec2 describe-instances --query 'Reservations[].Instances[].ImageId' --output text); do aws ec2 describe-images --image-ids "$id" --output json > ec2-describe-images-"${id##*/}".json; done
 for id in $(aws efs describe-file-systems --query 'FileSystems[].FileSystemId' --output text); do aws efs describe-file-system-policy --file-system-id "$id" --output json > efs-describe-file-system-policy-"${id##*/}".json 2>&1; done
 for id in $(aws ec2 describe-transit-gateway-route-tables --query 'TransitGatewayRouteTables[].TransitGatewayRouteTableId' --output text); do aws ec2 search-transit-gateway-routes --filters=Name=state,Values=active,blackhole --transit-gateway-route-table-id "$id" --output json > ec2-search-transit-gateway-routes-"${id##*/}".json; done
 for system in $(aws efs describe-file-systems --query 'FileSystems[].FileSystemId' --output text); do for id in $(aws efs describe-mount-targets --file-system-id "$system" --query 'MountTargets[].MountTargetId' --output text); do aws efs describe-mount-target-security-groups --mount-target-id "$id" --output json > efs-describe-mount-target-security-groups-"$id".json; done; done
 aws ec2 describe-transit-gateway-vpc-attachments --output json > ec2-describe-transit-gateway-vpc-attachments.json
+for cluster in "$@"; do for id in $(aws eks list-addons --cluster-name "$cluster" --query addons --output text); do aws eks describe-addon-versions --addon-name "$id" --output json > eks-describe-addon-versions-"$cluster"-"${id##*/}".json; done; done
 aws ec2 describe-instance-type-offerings --location-type availability-zone --output json > ec2-describe-instance-type-offerings-availability-zone.json
 aws ec2 describe-transit-gateway-attachments --output json > ec2-describe-transit-gateway-attachments.json
 aws ec2 describe-transit-gateways --output json > ec2-describe-transit-gateways.json

@@ -21,7 +21,7 @@ var onlyTypes = regexp.MustCompile(`^github\.com/aws/(aws-sdk-go-v2/service/\w+/
 
 func TestModelsAndChecksDoNoIO(t *testing.T) {
 	files := 0
-	for _, dir := range []string{"fact", "subject", "hop", "content", "snapshot", "kinds", "parse", "cluster", "overlay", "edit", "model", "check", "checks"} {
+	for _, dir := range []string{"fact", "subject", "hop", "compat", "content", "snapshot", "kinds", "parse", "cluster", "overlay", "edit", "model", "check", "checks"} {
 		err := fs.WalkDir(os.DirFS("."), dir, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err

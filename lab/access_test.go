@@ -98,6 +98,10 @@ func TestAccess(t *testing.T) {
 			"plan-closes-endpoint",
 			"plan-duplicates-sg-rule",
 			"spec-subnet-conflict",
+			"plan-rejected",
+			"plan-destroy-blocked",
+			"api-version-removed",
+			"upgrade-drain-blocked",
 		}
 		for _, outcome := range r.Checks {
 			if (outcome.Status == check.Undecided) == slices.Contains(decidedByNodesAndAWS, outcome.Check) {

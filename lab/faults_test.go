@@ -67,6 +67,7 @@ func untruths(clean, faulty report.Report) (found []string) {
 var healthCalls = []string{
 	"DescribeScalingActivities", "DescribeInstanceTypeOfferings", "GetConsoleOutput",
 	"/clusters/demo/addons", "/clusters/demo/addons/metrics-server",
+	"/addons/supported-versions", "/clusters/demo/insights",
 	"/clusters/demo/fargate-profiles", "/clusters/demo/fargate-profiles/batch",
 	"/api/v1/events", "/apis/karpenter.sh/v1/nodeclaims",
 }

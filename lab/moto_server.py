@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import moto_balancers
+import moto_upgrades
 from moto.autoscaling.models import FakeAutoScalingGroup
 from moto.autoscaling.responses import AutoScalingResponse
 from moto.core.responses import ActionResult
@@ -107,6 +108,7 @@ def create_add_on(response: EKSResponse) -> str:
     issues = [{"code": code, "message": "The add-on is unhealthy."}] if code else []
     add_on = add_ons_of(response)[request["addonName"]] = {
         "addonName": request["addonName"],
+        "addonVersion": moto_upgrades.ADD_ON_VERSION,
         "clusterName": response.path.split("/")[2],
         "status": "DEGRADED" if issues else "ACTIVE",
         "health": {"issues": issues},
@@ -240,4 +242,5 @@ if __name__ == "__main__":
     IAMBackend._init_aws_policies = load_managed_policies  # type: ignore[method-assign,assignment]
     IamResponse.get_account_authorization_details = get_role_details  # type: ignore[method-assign,assignment]
     moto_balancers.fill_gaps()
+    moto_upgrades.fill_gaps()
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

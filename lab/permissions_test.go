@@ -26,6 +26,9 @@ var eksActions = []struct{ path, action, reply string }{
 	{"/clusters/*/node-groups/*", "DescribeNodegroup", ""},
 	{"/clusters/*/addons", "ListAddons", ""},
 	{"/clusters/*/addons/*", "DescribeAddon", ""},
+	{"/addons/supported-versions", "DescribeAddonVersions", ""},
+	{"/clusters/*/updates", "ListUpdates", `{"updateIds": ["u-1"]}`},
+	{"/clusters/*/updates/*", "DescribeUpdate", `{"update": {"id": "u-1", "type": "LoggingUpdate", "status": "Successful"}}`},
 	{"/clusters/*/fargate-profiles", "ListFargateProfiles", ""},
 	{"/clusters/*/fargate-profiles/*", "DescribeFargateProfile", ""},
 	{"/clusters/*/access-entries", "ListAccessEntries", `{"accessEntries": ["arn:aws:iam::123456789012:role/node"]}`},
@@ -57,8 +60,9 @@ var efsActions = map[string]string{
 }
 
 var (
-	signedFor    = regexp.MustCompile(`/([\w-]+)/aws4_request`)
-	resourcePath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/[^/]+/(?:namespaces/[^/]+/)?([^/]+)(?:/([^/]+))?$`)
+	signedFor     = regexp.MustCompile(`/([\w-]+)/aws4_request`)
+	discoveryPath = regexp.MustCompile(`^/apis(?:/[^/]+/[^/]+)?$`)
+	resourcePath  = regexp.MustCompile(`^/(?:api|apis/([^/]+))/[^/]+/(?:namespaces/[^/]+/)?([^/]+)(?:/([^/]+))?$`)
 )
 
 // A ledger holds the permission that each request took, whatever the program declares.
@@ -79,7 +83,7 @@ func (l *ledger) record(w http.ResponseWriter, r *http.Request, c call) bool {
 		return l.recordAWS(w, r, c)
 	}
 	switch match := resourcePath.FindStringSubmatch(c.name); {
-	case r.Method == http.MethodGet && (c.name == "/version" || c.name == "/apis"): // open to all who have signed in
+	case r.Method == http.MethodGet && (c.name == "/version" || discoveryPath.MatchString(c.name)): // open to all who have signed in
 	case r.Method != http.MethodGet || match == nil:
 		l.kube[r.Method+" "+c.name] = true
 	case match[3] == "":
@@ -100,6 +104,8 @@ func permissionFor(r *http.Request, c call) (permission, reply string) {
 		}
 	}
 	switch {
+	case service == "eks" && path.Base(r.URL.Path) == "insights": // a POST, since it takes a filter
+		action = "ListInsights"
 	case service == "elasticfilesystem":
 		action = efsActions[path.Base(r.URL.Path)]
 	case service != "s3" || r.Method != http.MethodGet:
@@ -188,6 +194,14 @@ spec:
 	return file
 }
 
+// takingTheVersionBack returns a plan for which the cluster's updates are read.
+func takingTheVersionBack(t *testing.T) string {
+	file := t.TempDir() + "/plan.json"
+	writeFile(t, file, `{"format_version": "1.2", "resource_changes": [{"address": "aws_eks_cluster.main", "type": "aws_eks_cluster",
+		"change": {"actions": ["update"], "before": {"name": "demo", "version": "1.34"}, "after": {"name": "demo", "version": "1.18"}}}]}`)
+	return file
+}
+
 func expectSameSets(t *testing.T, granter string, granted []string, used map[string]bool) {
 	t.Helper()
 	for _, permission := range slices.Sorted(maps.Keys(used)) {
@@ -212,6 +226,7 @@ func TestPermissionsAreWhatCheckCalls(t *testing.T) {
 	kubeseam(t, append(variables, "check", "--ignore-file", needingABucket(t))...).expect(t, 1)
 	kubeseam(t, append(variables, "check", "--ignore-file", farEnds)...).expect(t, 1)
 	kubeseam(t, append(variables, "check", "--live", namingACertificateAndAQueue(t))...).expect(t, 1)
+	kubeseam(t, append(variables, "check", "--live", takingTheVersionBack(t))...).expect(t, 1, "plan-rejected")
 	kubeseam(t, append(variables, "KUBECONFIG=/dev/null", "check")...).expect(t, 1) // it has to look for the cluster
 	stop()
 	// So many roles and policies come from the account's lists.

@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/cli"
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -27,9 +28,9 @@ import (
 
 var update = flag.Bool("update", false, "write the generated parts of the docs again")
 
-func demoOutput(t *testing.T) string {
+func demoOutput(t *testing.T, name string) string {
 	var out, errs bytes.Buffer
-	if code := cli.Run(t.Context(), []string{"demo"}, cli.Streams{Out: &out, Err: &errs}); code != 0 {
+	if code := cli.Run(t.Context(), []string{"demo", name}, cli.Streams{Out: &out, Err: &errs}); code != 0 {
 		t.Fatalf("demo: exit %d: %s", code, &errs)
 	}
 	return "```\n" + out.String() + "```\n"
@@ -40,6 +41,14 @@ func catalogue() string {
 	for _, c := range checks.All() {
 		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n", c.Name, c.Topic, c.Severity,
 			c.Title)
+	}
+	return table
+}
+
+func versionSources() string {
+	table := "| Facts | Source | Covers up to |\n|---|---|---|\n"
+	for _, source := range compat.Sources() {
+		table += fmt.Sprintf("| %s | %s | %s |\n", source.Facts, source.From, source.Newest)
 	}
 	return table
 }
@@ -174,7 +183,9 @@ func TestTheScriptThatSavesInputsIsCurrent(t *testing.T) {
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
 	for _, part := range []struct{ file, name, text string }{
-		{"README.md", "demo", demoOutput(t)},
+		{"README.md", "demo", demoOutput(t, "one-subnet")},
+		{"docs/upgrades.md", "demo-upgrade", demoOutput(t, "overdue-upgrade")},
+		{"docs/upgrades.md", "version-sources", versionSources()},
 		{"docs/checks.md", "catalogue", catalogue()},
 		{"docs/permissions.md", "iam", "```json\n" + readPolicy() + "```\n"},
 		{"docs/permissions.md", "rbac", clusterRole("kubeseam", readRules())},

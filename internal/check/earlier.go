@@ -119,7 +119,7 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 	isOpen := r.stillOpen()
 	for _, f := range was {
 		status, isComparable := statuses[[2]string{f.Cluster, f.Check}]
-		if isComparable && !isOpen(f) &&
+		if isComparable && view.reaches(f.Stage) && !isOpen(f) &&
 			!slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return view.misses(f.Check, ref, status) }) {
 			f.Change, f.CausedBy = Resolved, ""
 			r.Findings = append(r.Findings, f)

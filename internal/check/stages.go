@@ -6,6 +6,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/releases"
+	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -34,17 +36,18 @@ func (s Stage) String() string {
 // runOnStages judges a change at each stage of its upgrade, or just once if it makes none. run gives the result on a snapshot.
 // A finding stands if any stage has it, since the cluster has to get through each.
 func runOnStages(cluster snapshot.Change, before Result, run func(*snapshot.Snapshot) Result) (all Result) {
-	var proposed map[string]Finding
+	start := before
 	if cluster.Proposed != nil {
-		proposed = ByID(run(cluster.Proposed).Findings)
+		start = run(cluster.Proposed)
 	}
+	atStart := ByID(start.Findings)
 	last := func() *snapshot.Snapshot { return cluster.After }
 	for i, build := range append(slices.Clip(cluster.Stages), last) {
 		s := build()
 		stage := run(s)
 		stage.compare(before)
 		if u, ok := kube.UpgradeOf(s); ok && !u.IsPlanned {
-			stage.nameStage(u, proposed)
+			stage.nameStage(u, atStart)
 		}
 		if i == 0 {
 			all = stage
@@ -55,15 +58,25 @@ func runOnStages(cluster snapshot.Change, before Result, run func(*snapshot.Snap
 	return all
 }
 
-// nameStage marks what the upgrade introduces, as opposed to the plans and manifests beneath it.
-func (r *Result) nameStage(u *kube.Upgrade, proposed map[string]Finding) {
+// nameStage marks what the upgrade introduces or makes worse. What held at its start keeps the words that are true today.
+func (r *Result) nameStage(u *kube.Upgrade, atStart map[string]Finding) {
 	stage := &Stage{Version: compat.Name(u.ControlPlane), Moved: ControlPlane}
-	if u.NodesMoved && u.Previous != 0 { // from an unknown version both are moved at once
+	if u.NodesMoved {
 		stage.Moved = Nodes
 	}
 	for i, f := range r.Findings {
-		if f.Change == Introduced && f.HasSubjectBeyond(proposed[f.ID]) {
-			r.Findings[i].Stage = stage
+		earlier := atStart[f.ID]
+		switch {
+		case f.Change == Resolved:
+		case !f.HasSubjectBeyond(earlier) && f.Severity <= earlier.Severity:
+			if !earlier.HasSubjectBeyond(f) {
+				earlier.Change, earlier.Severity = f.Change, max(f.Severity, earlier.Severity)
+				r.Findings[i] = earlier
+			}
+		case u.Previous == 0: // from an unknown version it cannot be told which step is the first
+			r.Findings[i].Change = Introduced
+		default:
+			r.Findings[i].Change, r.Findings[i].Stage = Introduced, stage
 			r.Findings[i].Evidence = append(f.Evidence, Show(fact.Shows("first holds when", stage.String(), u.From)))
 		}
 	}
@@ -80,14 +93,14 @@ func (r *Result) addStage(next Result) {
 		switch {
 		case !isShared && (f.Change == Resolved || f.Severity == Note):
 			continue
-		case !isShared || other.Change == Resolved:
-			if f.Severity == Note && isShared {
-				f = other
-			}
-		case f.Change == Resolved:
+		case !isShared || (other.Change == Resolved && f.Severity > Note):
+		case f.Change == Resolved || other.Change == Resolved:
 			f = other
 		case other.Severity > f.Severity || (f.Change == Existing && other.Change == Introduced):
 			other.Subjects = subject.Sorted(slices.Concat(f.Subjects, other.Subjects))
+			if f.Stage != nil && other.Stage != nil && f.Severity > Note { // the last evidence of each names its stage
+				other.Stage, other.Evidence[len(other.Evidence)-1] = f.Stage, f.Evidence[len(f.Evidence)-1]
+			}
 			f = other
 		default:
 			f.Subjects = subject.Sorted(slices.Concat(f.Subjects, other.Subjects))
@@ -104,4 +117,13 @@ func (r *Result) addStage(next Result) {
 		r.Outcomes[i].Judged, next.Outcomes[i].Judged = judged, judged
 	}
 	r.addRest(next)
+}
+
+// reaches reports whether the run has judged the cluster at a stage, or beyond it. It is true for nil.
+func (v View) reaches(stage *Stage) bool {
+	if stage == nil {
+		return true
+	}
+	minor, _ := upgrade.Parse(stage.Version)
+	return releases.ControlPlane(v.snapshot).Or(releases.Component{}).Minor >= minor
 }

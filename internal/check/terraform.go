@@ -138,8 +138,9 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 		}
 	}
 	for _, step := range f.Remedy {
-		// A command can neither mend a plan nor name what has no id yet.
-		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.names(), terraform.IsAddress)) {
+		// A command, unless it is Terraform's own, can neither mend a plan nor name what has no id yet.
+		if len(step.Commands) > 0 && !slices.Contains(step.names(), "terraform") &&
+			(isPlanned || slices.ContainsFunc(step.names(), terraform.IsAddress)) {
 			if len(steps) > 0 {
 				continue
 			}

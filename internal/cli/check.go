@@ -100,10 +100,14 @@ func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 
 // addUpgradeFlag takes any text. The message for a wrong one has the cluster's version, and so comes after the read.
 func (o *checkOptions) addUpgradeFlag(flags *pflag.FlagSet) {
-	flags.Func("upgrade-to", "ask of the cluster as it is upgraded to this Kubernetes `version`, such as 1.35", func(version string) error {
-		o.Source.UpgradeTo = &version
-		return nil
-	})
+	flags.Func(
+		"upgrade-to",
+		"ask of the cluster as it is upgraded to this Kubernetes `version`, such as 1.35",
+		func(version string) error {
+			o.Source.UpgradeTo = &version
+			return nil
+		},
+	)
 }
 
 func (o *checkOptions) addInputFlags(flags *pflag.FlagSet) {

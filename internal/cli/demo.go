@@ -35,8 +35,12 @@ func newDemoCommand(streams Streams) *cobra.Command {
 				return err
 			}
 			o.only = strings.Split(incident.Only, ",")
-			_, _ = fmt.Fprintf(streams.Err, "Demo %s: %s\nThis is check --only %s, on its saved files.\n\n", incident.Name,
-				incident.Story, incident.Only)
+			flags := "--only " + incident.Only
+			if incident.UpgradeTo != "" {
+				o.Source.UpgradeTo, flags = &incident.UpgradeTo, "--upgrade-to "+incident.UpgradeTo+" "+flags
+			}
+			_, _ = fmt.Fprintf(streams.Err, "Demo %s: %s\nThis is check %s, on its saved files.\n\n", incident.Name,
+				incident.Story, flags)
 			if err := o.run(cmd.Context(), streams); !errors.Is(err, exitCode(exitFindings)) {
 				return err
 			}

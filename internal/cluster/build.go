@@ -9,8 +9,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/overlay"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Build freezes the reads of one cluster.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
@@ -114,8 +115,11 @@ func describedCluster(record snapshot.Record) string {
 }
 
 // isOfAccount reports whether records of the kind may serve any cluster in an account, unless they name one.
-// The list of access entries is one cluster's and does not name it, so that goes with its folder.
+// The lists of access entries, add-ons and Fargate profiles are one cluster's and do not name it, so they go with their folder.
 func isOfAccount(kind snapshot.Kind) bool {
+	if kind == aws.AddOns || kind == aws.FargateProfiles {
+		return false
+	}
 	_, namesCluster := kind.NewRecord().(clusterNamer)
 	return kind == iac.Plans ||
 		(kind.Spec().Source == snapshot.FromAWS && (namesCluster || kind.Spec().Scope != snapshot.InCluster))

@@ -28,11 +28,14 @@ func generateAPIs() string {
 		object := reflect.New(goType).Interface()
 		life, isPrerelease := object.(lifecycle)
 		_, hasMetadata := goType.FieldByName("ObjectMeta")
-		if !isPrerelease || !hasMetadata || !strings.Contains(gvk.Version, "beta") || gvk.Kind == "Scale" || gvk.Kind == "Eviction" {
+		if !isPrerelease || !hasMetadata || !strings.Contains(gvk.Version, "beta") || gvk.Kind == "Scale" ||
+			gvk.Kind == "Eviction" {
 			continue
 		}
 		replacement := ""
-		if named, ok := object.(interface{ APILifecycleReplacement() schema.GroupVersionKind }); ok {
+		if named, ok := object.(interface {
+			APILifecycleReplacement() schema.GroupVersionKind
+		}); ok {
 			replacement = named.APILifecycleReplacement().GroupVersion().String()
 		} else if stable := (schema.GroupVersion{Group: gvk.Group, Version: "v1"}); scheme.Scheme.Recognizes(stable.WithKind(gvk.Kind)) {
 			replacement = stable.String()
@@ -91,7 +94,8 @@ func TestEveryKindThatLosesADefaultVersionIsTracked(t *testing.T) {
 	writtenByControllers := []string{"CSIStorageCapacity", "EndpointSlice", "Event"}
 	for _, api := range OldAPIs {
 		_, isTracked := FindTracked(api.Kind)
-		if api.IsOnByDefault() && api.Removed > LastMassRemoval && !isTracked && !slices.Contains(writtenByControllers, api.Kind) {
+		if api.IsOnByDefault() && api.Removed > LastMassRemoval && !isTracked &&
+			!slices.Contains(writtenByControllers, api.Kind) {
 			t.Errorf("%s %s is not tracked", api.Version, api.Kind)
 		}
 	}
@@ -99,8 +103,10 @@ func TestEveryKindThatLosesADefaultVersionIsTracked(t *testing.T) {
 
 func TestSuccessorIsStillServed(t *testing.T) {
 	old, _ := FindAPI("flowcontrol.apiserver.k8s.io/v1beta1", "FlowSchema")
-	if got := old.Successor(26) + " " + old.Successor(32); got != "flowcontrol.apiserver.k8s.io/v1beta3 flowcontrol.apiserver.k8s.io/v1" {
-		t.Errorf("got %s", got)
+	for minor, want := range map[int]string{26: "v1beta3", 32: "v1"} {
+		if got := old.Successor(minor); got != "flowcontrol.apiserver.k8s.io/"+want {
+			t.Errorf("on 1.%d: got %s, want %s", minor, got, want)
+		}
 	}
 	if VersionsThatGo("argoproj.io/v1alpha1", "CronJob") != nil || VersionsThatGo("apps/v1", "Deployment") == nil {
 		t.Error("a kind is not told from another group's namesake")

@@ -1,11 +1,11 @@
 package compat
 
 import (
-"slices"
-"strconv"
-"strings"
+	"slices"
+	"strconv"
+	"strings"
 
-"github.com/kubeseam/kubeseam/internal/xslices"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Release is a controller's major, minor and patch number. Those that are left out are 0.
@@ -50,7 +50,11 @@ var (
 			{From: Release{0, 34}, Highest: 29},
 			{From: Release{0, 37}, Highest: 30},
 			{From: Release{1, 0, 5}, Highest: 31},
-			{From: Release{1, 1}, Highest: 31, Failure: "This release panics at its next start on a version that it does not know."},
+			{
+				From:    Release{1, 1},
+				Highest: 31,
+				Failure: "This release panics at its next start on a version that it does not know.",
+			},
 			{From: Release{1, 1, 2}, Highest: 31},
 			{From: Release{1, 2}, Highest: 32},
 			{From: Release{1, 5}, Highest: 33},
@@ -59,14 +63,14 @@ var (
 			{From: Release{1, 13}, Highest: 36},
 			{From: Release{1, 15}, Highest: 37},
 		},
-		Newest: Release{1, 15},
-PodIdentityFrom: []Release{{0, 32, 2}},
-Needs: karpenterNeeds,
+		Newest:          Release{1, 15},
+		PodIdentityFrom: []Release{{0, 32, 2}},
+		Needs:           karpenterNeeds,
 	}
 	Autoscaler = &Controller{
 		Source:            Source{"Cluster autoscaler", "the cluster autoscaler's README", Name(Newest)},
 		FollowsKubernetes: true,
-PodIdentityFrom: []Release{{1, 26, 7}, {1, 27, 6}, {1, 28, 3}},
+		PodIdentityFrom:   []Release{{1, 26, 7}, {1, 27, 6}, {1, 28, 3}},
 	}
 	LoadBalancerController = &Controller{
 		Source: Source{"AWS Load Balancer Controller", "the controller's installation guide and flags", "3.8"},
@@ -75,9 +79,9 @@ PodIdentityFrom: []Release{{1, 26, 7}, {1, 27, 6}, {1, 28, 3}},
 			{From: Release{2, 4}, Lowest: 19},
 			{From: Release{2, 5}, Lowest: 22},
 		},
-		Newest: Release{3, 8},
-PodIdentityFrom: []Release{{2, 7}},
-Needs: loadBalancerNeeds,
+		Newest:          Release{3, 8},
+		PodIdentityFrom: []Release{{2, 7}},
+		Needs:           loadBalancerNeeds,
 		Flags: map[string]Release{
 			"aws-api-endpoints":                          {2, 3},
 			"backend-security-group":                     {2, 3},
@@ -101,9 +105,9 @@ Needs: loadBalancerNeeds,
 			{From: Release{0, 10}, Lowest: 19, Highest: 32},
 			{From: Release{0, 18}, Lowest: 21},
 		},
-		Newest: Release{0, 18},
-PodIdentityFrom: []Release{{0, 14, 1}},
-Needs: externalDNSNeeds,
+		Newest:          Release{0, 18},
+		PodIdentityFrom: []Release{{0, 14, 1}},
+		Needs:           externalDNSNeeds,
 	}
 	// VPCCNI has the highest Kubernetes version for which AWS still advises each release.
 	VPCCNI = &Controller{
@@ -116,8 +120,8 @@ Needs: externalDNSNeeds,
 			{From: Release{1, 16, 4}, Highest: 31},
 			{From: Release{1, 17, 1}},
 		},
-		Newest: Release{1, 17},
-PodIdentityFrom: []Release{{1, 15, 5}},
+		Newest:          Release{1, 17},
+		PodIdentityFrom: []Release{{1, 15, 5}},
 	}
 	CertManager = &Controller{
 		Source: Source{"cert-manager", "cert-manager's supported releases", "1.21"},
@@ -131,9 +135,9 @@ PodIdentityFrom: []Release{{1, 15, 5}},
 			{From: Release{1, 20}, Lowest: 32, Highest: 35},
 			{From: Release{1, 21}, Lowest: 33, Highest: 36},
 		},
-		Newest: Release{1, 21},
-PodIdentityFrom: []Release{{1, 14}},
-Needs: certManagerNeeds,
+		Newest:          Release{1, 21},
+		PodIdentityFrom: []Release{{1, 14}},
+		Needs:           certManagerNeeds,
 	}
 	IngressNginx = &Controller{
 		Source: Source{"ingress-nginx", "ingress-nginx's README", "1.15"},
@@ -167,7 +171,9 @@ Needs: certManagerNeeds,
 var PodIdentitySource = Source{"First releases that can use Pod Identity", "the AWS SDK in each release's go.mod", "all"}
 
 // Holds reports whether a version of Kubernetes is in the range.
-func (r Range) Holds(minor int) bool { return minor >= r.Lowest && (r.Highest == 0 || minor <= r.Highest) }
+func (r Range) Holds(minor int) bool {
+	return minor >= r.Lowest && (r.Highest == 0 || minor <= r.Highest)
+}
 
 // Spell returns a release as its makers write it.
 func Spell(release Release) string {

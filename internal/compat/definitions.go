@@ -100,8 +100,19 @@ var (
 			gateway("v1", "ListenerSet", "listenersets").from(3, 2).before(3, 2, 2).detectedFrom(),
 			gateway("v1beta1", "ReferenceGrant", "referencegrants").from(2, 13, 4).before(3, 6).detectedFrom(),
 			gateway("v1", "ReferenceGrant", "referencegrants").from(3, 6, 2),
-			gatewayConfig("ListenerRuleConfiguration", "listenerruleconfigurations").from(2, 13, 4).before(3, 3).with(ALBGateways),
-			always("aga.k8s.aws", "v1beta1", "GlobalAccelerator", "globalaccelerators").from(2, 17).with("GlobalAcceleratorController"),
+			gatewayConfig(
+				"ListenerRuleConfiguration",
+				"listenerruleconfigurations",
+			).from(2, 13, 4).
+				before(3, 3).
+				with(ALBGateways),
+			always(
+				"aga.k8s.aws",
+				"v1beta1",
+				"GlobalAccelerator",
+				"globalaccelerators",
+			).from(2, 17).
+				with("GlobalAcceleratorController"),
 		},
 		gateway("v1alpha2", "TLSRoute", "tlsroutes").with(NLBGateways).then("v1", 3, 2),
 		gateway("v1alpha2", "TCPRoute", "tcproutes").with(NLBGateways).then("v1", 3, 5),

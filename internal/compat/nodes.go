@@ -8,7 +8,11 @@ import (
 // The sources of this file's tables.
 var (
 	KubeletSource = Source{"What the kubelet refuses", "the kubelet's flags and release notes", Name(Newest)}
-	SkewSource    = Source{"How far nodes and runtimes may trail", "the version skew policy, and EKS's version notes", Name(Newest)}
+	SkewSource    = Source{
+		"How far nodes and runtimes may trail",
+		"the version skew policy, and EKS's version notes",
+		Name(Newest),
+	}
 	ImageSource   = Source{"Image families", "Karpenter's pkg/providers/amifamily", Name(Newest)}
 	SupportSource = Source{"EKS's standard support", "the EKS user guide", Name(newestWithSupportDate)}
 )

@@ -13,40 +13,62 @@ import (
 var embedded embed.FS
 
 // An Incident is one example. Its files are those that the topics or checks in Only read.
-type Incident struct{ Name, Only, Story string }
+type Incident struct {
+	Name, Only, Story string
+	// UpgradeTo is "" unless the incident lies in an upgrade to that version.
+	UpgradeTo string
+}
 
 // Incidents lists the examples, the default first.
 var Incidents = []Incident{
-	{"one-subnet", "loadbalancer", "A load balancer lands in one zone of three, and Kubernetes shows only Normal events."},
-	{"two-security-groups", "loadbalancer", "After a Terraform upgrade the target groups are empty, and every pod is Ready."},
-	{"windows-proxy-name", "kube-proxy-name-mismatch", "Services with several pods fail on a Windows node that is Ready."},
-	{"guessed-dns", "cluster-dns-mismatch", "Pods on a new Ubuntu node resolve no names, and CoreDNS is healthy."},
 	{
-		"swapped-address",
-		"api-address-mismatch",
-		"kubeadm join is given a load balancer, and times out at an address that nobody typed.",
+		Name: "one-subnet", Only: "loadbalancer",
+		Story: "A load balancer lands in one zone of three, and Kubernetes shows only Normal events.",
 	},
 	{
-		"challenge-401",
-		"ingress",
-		"A certificate is never issued: its challenge gets HTTP 401, although that path is meant to be exempt.",
+		Name: "two-security-groups", Only: "loadbalancer",
+		Story: "After a Terraform upgrade the target groups are empty, and every pod is Ready.",
 	},
 	{
-		"stranded-volume",
-		"volume-zone-stranded",
-		"A database waits for days on a volume, and the autoscaler adds no node in its zone.",
+		Name: "windows-proxy-name", Only: "kube-proxy-name-mismatch",
+		Story: "Services with several pods fail on a Windows node that is Ready.",
 	},
 	{
-		"locked-key",
-		"kms-key-unusable,failure-unexplained",
-		"A node group gets no further node, and EC2 blames the state of a key that is enabled.",
+		Name: "guessed-dns", Only: "cluster-dns-mismatch",
+		Story: "Pods on a new Ubuntu node resolve no names, and CoreDNS is healthy.",
 	},
-	{"module-upgrade", "change", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
-	{"closed-database", "dependency-unreachable", "A Terraform plan tidies a database's security group, and cuts a service off."},
 	{
-		"unattached-route",
-		"gateway-unserved",
-		"A team's new host answers 404, and the shared Gateway and its targets are healthy.",
+		Name: "swapped-address", Only: "api-address-mismatch",
+		Story: "kubeadm join is given a load balancer, and times out at an address that nobody typed.",
+	},
+	{
+		Name: "challenge-401", Only: "ingress",
+		Story: "A certificate is never issued: its challenge gets HTTP 401, although that path is meant to be exempt.",
+	},
+	{
+		Name: "stranded-volume", Only: "volume-zone-stranded",
+		Story: "A database waits for days on a volume, and the autoscaler adds no node in its zone.",
+	},
+	{
+		Name: "locked-key", Only: "kms-key-unusable,failure-unexplained",
+		Story: "A node group gets no further node, and EC2 blames the state of a key that is enabled.",
+	},
+	{
+		Name: "module-upgrade", Only: "change",
+		Story: "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged.",
+	},
+	{
+		Name: "closed-database", Only: "dependency-unreachable",
+		Story: "A Terraform plan tidies a database's security group, and cuts a service off.",
+	},
+	{
+		Name: "unattached-route", Only: "gateway-unserved",
+		Story: "A team's new host answers 404, and the shared Gateway and its targets are healthy.",
+	},
+	{
+		Name: "overdue-upgrade", UpgradeTo: "1.33",
+		Only:  "node-template-unlaunchable,controller-version-unsupported,upgrade-drain-blocked",
+		Story: "A healthy cluster is due for 1.33, with an old image, an old Karpenter and a budget that blocks the drain.",
 	},
 }
 

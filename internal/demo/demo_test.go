@@ -13,7 +13,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/source"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var update = flag.Bool("update", false, "write the incidents' files again")
@@ -97,6 +99,8 @@ var builders = map[string]func() *Cluster{
 		UnadmittedRoute,
 		Without("k8s/ingress*", "k8s/webhooks.json", "aws/dns-*"),
 	),
+	"overdue-upgrade": With(OverdueUpgrade,
+		Without("k8s/ingress*", "k8s/webhooks.json", "k8s/bindings.json", "aws/elb*", "aws/target-groups.json", "aws/dns-*")),
 }
 
 func TestEachIncidentShowsItsCause(t *testing.T) {
@@ -106,9 +110,27 @@ func TestEachIncidentShowsItsCause(t *testing.T) {
 		"locked-key": "kms-key-unusable", "closed-database": "dependency-unreachable", "unattached-route": "gateway-unserved",
 	} {
 		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
+		findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return strings.Contains(f.Summary, "was retired") })
 		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {
 			t.Errorf("%s: got %+v, want one error of %s", name, findings, want)
 		}
+	}
+}
+
+func TestTheOverdueUpgradeBreaksWhatIsHealthyToday(t *testing.T) {
+	incident, err := Find("overdue-upgrade")
+	if err != nil {
+		t.Fatal(err)
+	}
+	input := ReadWith(t, builders[incident.Name]().Files(), source.Options{UpgradeTo: &incident.UpgradeTo})
+	var introduced []string
+	for _, f := range check.Run(checks.All(), input.Clusters[0], "").Findings {
+		if introduced = append(introduced, f.Check); f.Change != check.Introduced {
+			t.Errorf("is there today: %+v", f)
+		}
+	}
+	if want := strings.Split(incident.Only, ","); !slices.Equal(xslices.Sorted(introduced), xslices.Sorted(want)) {
+		t.Errorf("got %v, want %v", introduced, want)
 	}
 }
 

@@ -3,9 +3,9 @@
 package engine
 
 import (
-	"slices"
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/accept"
@@ -14,13 +14,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/checks/health"
 	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 )
 
 // An Engine holds what stays the same over the runs of one front end.
@@ -40,7 +40,7 @@ type Engine struct {
 // SourceFor returns the options that read all that the checks need.
 func (e *Engine) SourceFor(needing []*check.Check) source.Options {
 	opts := e.Source
-	if opts.UpgradeTo != nil || len(opts.Files) > 0 { // a plan may make an upgrade too
+	if opts.UpgradeTo != nil {
 		needing = append(slices.Clip(needing), &check.Check{Needs: upgrade.Needs})
 	}
 	opts.Kinds, opts.Kubernetes.UserAgent = check.Needs(needing), "kubeseam/"+e.Version
@@ -144,7 +144,7 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 	if !r.ConcernsNoCluster {
 		r.LeftOut = e.omissions(result)
 		r.Clusters = input.Clusters
-		r.AddUpgrades()
+		r.AddUpgrades(result.Existing)
 	}
 	return r
 }

@@ -18,6 +18,8 @@ const (
 	longestMarkdown = 65_000
 	// No list and no single finding may crowd out the findings.
 	longestList, longestFinding = 6_000, 16_000
+	// mostOrders is of clusters whose order of work is shown. The JSON has that of each.
+	mostOrders = 2
 	// roomForRest holds the sentence on what was left out.
 	roomForRest = 200
 )
@@ -41,6 +43,9 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	}
 	tail := markdownList("### Accepted", accepted) + markdownList("### Resolved",
 		resolved) + markdownList("### Notices", noticeItems(r.caveats()))
+	for _, u := range xslices.Head(r.Upgrades, mostOrders) {
+		tail += u.markdown()
+	}
 	if len(needs) > 0 {
 		tail += markdownList("<details><summary>What the undecided checks need</summary>", needs) + "</details>\n"
 	}

@@ -41,10 +41,15 @@ func incidentReports(t *testing.T) (all []*Report) {
 	for _, incident := range demo.Incidents {
 		saved, err := files.FindIn(incident.Files())
 		must(t, err)
-		input, err := source.Gather(t.Context(), source.Options{Files: saved})
+		opts := source.Options{Files: saved}
+		if incident.UpgradeTo != "" {
+			opts.UpgradeTo = &incident.UpgradeTo
+		}
+		input, err := source.Gather(t.Context(), opts)
 		must(t, err)
 		r := New(check.Run(checks.All(), input.Clusters[0], ""), input.Reads)
-		r.Catalogue, r.FailOn = checks.All(), check.Error
+		r.Catalogue, r.FailOn, r.Clusters = checks.All(), check.Error, input.Clusters
+		r.AddUpgrades(nil)
 		all = append(all, r)
 	}
 	return all

@@ -11,9 +11,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/shell"
 )
 
 // The text is for reading at a glance. The JSON report holds everything.

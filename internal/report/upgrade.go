@@ -1,23 +1,26 @@
 package report
 
 import (
-	"strings"
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fatih/color"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/compat"
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // An Upgrade is the order of work that takes one cluster to a version.
@@ -36,12 +39,13 @@ type Task struct {
 	Findings []string        `json:"findings,omitempty"`
 	Commands []shell.Command `json:"commands,omitempty"`
 
-	// items has a line for each finding or insight.
-	items []string
+	// Items has a line for each finding.
+	Items []string `json:"-"`
 }
 
 // AddUpgrades gives the report the order of work for each of its clusters that is upgraded.
-func (r *Report) AddUpgrades() {
+// hidden holds the findings that it leaves out for not being new, which are in the way all the same.
+func (r *Report) AddUpgrades(hidden []check.Finding) {
 	for _, cluster := range r.Clusters {
 		last, ok := kube.UpgradeOf(cluster.After)
 		if !ok {
@@ -51,19 +55,27 @@ func (r *Report) AddUpgrades() {
 		if last.Today != 0 {
 			o.From = compat.Name(last.Today)
 		}
-		o.open = xslices.Filter(r.Findings, func(f check.Finding) bool {
+		o.open = xslices.Filter(slices.Concat(hidden, r.Findings), func(f check.Finding) bool {
 			return f.Cluster == o.Cluster && f.Counts() && f.Severity > check.Note && f.CausedBy == ""
 		})
+		isUndecided := func(c check.Outcome) bool { return c.Cluster == o.Cluster && c.Status == check.Undecided }
+		if n := len(xslices.Filter(r.Checks, isUndecided)); n > 0 {
+			o.add(fmt.Sprintf("Give %s what %s, or more may break than is listed here.",
+				prose.Count(n, "undecided check"), prose.Pick(n, "it needs", "they need")))
+		}
 		for _, build := range cluster.Stages {
 			u, _ := kube.UpgradeOf(build())
 			o.addStage(u)
 		}
 		o.addStage(last)
+		o.addStaying(last)
 		if last.Target > last.ControlPlane {
 			o.add(fmt.Sprintf("The steps after %s were not judged: this release's tables end at %s.",
 				compat.Name(last.ControlPlane), compat.Name(compat.Newest)))
 		}
-		r.Upgrades = append(r.Upgrades, o.Upgrade)
+		if len(o.Tasks) > 0 {
+			r.Upgrades = append(r.Upgrades, o.Upgrade)
+		}
 	}
 }
 
@@ -85,7 +97,7 @@ func (o *order) add(text string, commands ...shell.Command) {
 func (o *order) mend(text string, test func(check.Finding) bool) {
 	task := Task{Text: text}
 	for _, f := range xslices.Filter(o.open, test) {
-		task.Findings, task.items = append(task.Findings, f.ID), append(task.items, f.Check+"  "+describeSubjects(f.Subjects))
+		task.Findings, task.Items = append(task.Findings, f.ID), append(task.Items, f.Check+"  "+describeSubjects(f.Subjects))
 	}
 	if o.open = xslices.Without(o.open, test); task.Findings != nil {
 		o.Tasks = append(o.Tasks, task)
@@ -108,14 +120,12 @@ func (o *order) addStage(u *kube.Upgrade) {
 	case u.IsPlanned && !u.NodesMoved:
 		o.add("Apply the plan, which takes the control plane to " + version + ".")
 	case u.IsPlanned:
-		o.addStaying(u)
 	case !u.NodesMoved:
 		o.moveControlPlane(u, version)
 	case u.Previous == 0:
 		o.add("Move the control plane and then the nodes, one minor version at a time, up to " + version + ".")
 	default:
 		o.moveNodes(u, version)
-		o.addStaying(u)
 	}
 	o.mend("Right after that, mend:", isOfStep)
 }
@@ -140,18 +150,29 @@ func (o *order) moveControlPlane(u *kube.Upgrade, version string) {
 	case u.Installer == kube.ByKops:
 		o.add(text + ": with a kops of that version, set kubernetesVersion in the spec and run kops reconcile cluster --yes.")
 	case u.Installer == kube.ByKubeadm:
-		o.add(text + ": with a kubeadm of that version, run kubeadm upgrade apply on one of its nodes, and kubeadm upgrade node on the others.")
+		o.add(
+			text + ": with a kubeadm of that version, run kubeadm upgrade apply on one of its nodes, and kubeadm upgrade node on the others.",
+		)
 	default:
 		o.add(text + ".")
 	}
 }
 
 func (o *order) moveNodes(u *kube.Upgrade, version string) {
+	mayMove := func(k fact.Fact[kube.Kubelet]) bool {
+		return k.Or(kube.Kubelet{Minor: u.ControlPlane}).Minor == u.ControlPlane
+	}
+	if kube.Nodes.Incomplete(o.s) == nil && !slices.ContainsFunc(slices.Collect(maps.Values(u.Kubelets)), mayMove) {
+		return
+	}
 	var commands []shell.Command
 	for _, group := range aws.NodeGroups.Seen(o.s) {
 		if u.Kubelets[aws.NodeGroups.Ref(group.ID)].Or(kube.Kubelet{}).Minor == u.ControlPlane {
-			commands = append(commands, o.s.AWS("eks", "update-nodegroup-version", "--cluster-name", cmp.Or(group.Cluster, o.Cluster),
-				"--nodegroup-name", group.ID))
+			commands = append(
+				commands,
+				o.s.AWS("eks", "update-nodegroup-version", "--cluster-name", cmp.Or(group.Cluster, o.Cluster),
+					"--nodegroup-name", group.ID),
+			)
 		}
 	}
 	text := "Move the nodes to " + version + "."
@@ -174,7 +195,7 @@ func (o *order) moveNodes(u *kube.Upgrade, version string) {
 
 // addStaying says, after the last step, what the upgrade has left behind.
 func (o *order) addStaying(u *kube.Upgrade) {
-	if u.ControlPlane != u.Target {
+	if u.ControlPlane != u.Target || u.Today >= u.Target {
 		return
 	}
 	staying := xslices.Filter(kube.Nodes.Seen(o.s), func(node *kube.Node) bool {
@@ -210,12 +231,20 @@ func (p *printer) upgrade(u Upgrade) {
 	p.line(p.paint(Plain(u.Title()), color.Bold))
 	for i, task := range u.Tasks {
 		p.wrap("  "+pad(strconv.Itoa(i+1)+".", 4), indent, task.Text)
-		for _, item := range xslices.Head(task.items, mostCommands) {
+		for _, item := range xslices.Head(task.Items, mostCommands) {
 			p.line(indent, check.CommandIndent, Plain(item))
 		}
-		if more := len(task.items) - mostCommands; more > 0 {
+		if more := len(task.Items) - mostCommands; more > 0 {
 			p.line(indent, check.CommandIndent, "and ", strconv.Itoa(more), " more")
 		}
 		p.commands(indent, task.Commands)
 	}
+}
+
+// markdown keeps each task to one line, so that a long order is cut as any list is.
+func (u Upgrade) markdown() string {
+	return markdownList("### "+markdownProse(u.Title()), xslices.Map(u.Tasks, func(task Task) string {
+		parts := slices.Concat(task.Items, xslices.Map(task.Commands, shell.Command.String))
+		return strings.TrimSpace(markdownProse(task.Text) + " " + strings.Join(xslices.Map(parts, markdownCode), ", "))
+	}))
 }

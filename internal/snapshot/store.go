@@ -179,7 +179,7 @@ func (t *store) settlePages() {
 	} else if len(t.pages) > 0 {
 		name := t.kind.Name()
 		t.gap = &fact.Gap{
-			Needs: "the rest of the " + name + " (the saved list stops at a continuation token)",
+			Needs: "the rest of the " + strings.TrimPrefix(name, "the ") + " (the saved list stops at a continuation token)",
 			Kind:  name,
 			Tried: true,
 		}

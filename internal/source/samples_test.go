@@ -133,6 +133,7 @@ func awsSamples(t *testing.T) (samples []sample) {
 		iam.GetRoleOutput{}, iam.GetInstanceProfileOutput{}, iam.ListOpenIDConnectProvidersOutput{}, iam.GetOpenIDConnectProviderOutput{},
 		sts.GetCallerIdentityOutput{},
 		acm.ListCertificatesOutput{}, acm.DescribeCertificateOutput{},
+		eks.DescribeAddonVersionsOutput{}, eks.ListUpdatesOutput{}, eks.DescribeUpdateOutput{},
 		eks.ListAddonsOutput{}, eks.DescribeAddonOutput{}, eks.ListFargateProfilesOutput{}, eks.DescribeFargateProfileOutput{},
 		iam.ListRolesOutput{}, iam.ListInstanceProfilesOutput{},
 		rds.DescribeDBInstancesOutput{}, rds.DescribeDBClustersOutput{}, rds.DescribeDBProxiesOutput{}, elbv2.DescribeListenersOutput{},

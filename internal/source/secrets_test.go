@@ -224,10 +224,10 @@ func TestEveryKindHasASample(t *testing.T) {
 		}
 	}
 	for _, kind := range snapshot.Kinds() {
-		// A challenge's answer is a status code, from --probe, and fillings and rollouts are worked out from other kinds.
+		// A challenge's answer is a status code, from --probe, and fillings, rollouts and upgrades are worked out.
 		// Only a live read has SettingMaps, which hold a part of what ConfigMaps do.
 		if !isShown[kind] && kind != kube.SettingMaps && kind != kube.ChallengeAnswers && kind != iac.Fillings &&
-			kind != kube.Rollouts {
+			kind != kube.Rollouts && kind != kube.Upgrades {
 			t.Errorf("no sample has %s", kind.Name())
 		}
 	}

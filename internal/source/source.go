@@ -134,8 +134,8 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		options, isLive := opts.toBuild(part, len(parts) == 1, live)
 		built := cluster.Build(part.Reads, options)
 		if built.Refusal != nil && !input.IsEmpty() {
- return Input{}, built.Refusal
-}
+			return Input{}, built.Refusal
+		}
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(built.Before, built.After), live.server)
 			input.Reads, built = append(input.Reads, probed...), cluster.Build(slices.Concat(part.Reads, probed), options)

@@ -9,7 +9,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/testcluster"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -17,7 +16,10 @@ import (
 func (suite Suite) fixes(t *testing.T) {
 	for _, c := range suite.Checks {
 		for _, s := range suite.Scenarios[c] {
-			input := testcluster.Read(t, s.Build().Files())
+			if s.UpgradeTo != "" {
+				continue // fix takes no upgrade
+			}
+			input := s.read(t, s.Build().Files())
 			before := asText(t, check.Run(suite.Checks, input.Clusters[0], ""))
 			plan := fix.Make(input.Clusters, fix.Options{Checks: suite.Checks})
 			if after := asText(t, check.Run(suite.Checks, snapshotAgain(input.Clusters[0]), "")); after != before {
@@ -39,7 +41,8 @@ func (suite Suite) fixes(t *testing.T) {
 
 // snapshotAgain has the same records, and none of the models' results, which would hide a change to them.
 func snapshotAgain(c snapshot.Change) snapshot.Change {
-	return snapshot.Change{Before: c.Before, After: c.After.Draft().Done()}
+	c.After = c.After.Draft().Done()
+	return c
 }
 
 func requireWhole(t *testing.T, name string, f *fix.Fix) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/overlay/upgrade"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
-	"github.com/kubeseam/kubeseam/internal/testcluster"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -37,11 +37,14 @@ func (suite Suite) all() (all []Scenario) {
 // A live read fetches only what the selected checks declare, so nothing else may matter to them.
 func (suite Suite) needs(t *testing.T) {
 	for _, s := range suite.all() {
-		reads := testcluster.Read(t, s.Build().Files()).Reads
-		everything := cluster.Build(reads, snapshot.Options{})
+		reads := s.read(t, s.Build().Files()).Reads
+		everything := cluster.Build(reads, s.options())
 		for _, c := range suite.All {
 			only := []*check.Check{c}
 			declared := check.Needs(only)
+			if s.UpgradeTo != "" { // the engine adds these
+				declared = append(declared, upgrade.Needs.Kinds()...)
+			}
 			var trimmed []*snapshot.Read
 			for _, read := range reads {
 				kept := *read
@@ -52,10 +55,22 @@ func (suite Suite) needs(t *testing.T) {
 				kept.Lists = xslices.Filter(read.Lists, func(l snapshot.List) bool { return slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
-			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything,
-				""); !reflect.DeepEqual(got, want) {
+			part := cluster.Build(trimmed, s.options())
+			got, want := check.Run(only, part, ""), check.Run(only, everything, "")
+			if part.Before == nil { // the change was to other kinds, and has gone with them
+				unmarkExisting(want.Findings)
+			}
+			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s on %q reads a kind that it does not declare:\n got %+v\nwant %+v", c.Name, s.Name, got, want)
 			}
+		}
+	}
+}
+
+func unmarkExisting(findings []check.Finding) {
+	for i, f := range findings {
+		if f.Change == check.Existing {
+			findings[i].Change = ""
 		}
 	}
 }
@@ -63,12 +78,12 @@ func (suite Suite) needs(t *testing.T) {
 // A snapshot gives what its input gave.
 func (suite Suite) snapshots(t *testing.T) {
 	for _, s := range suite.all() {
-		input := testcluster.Read(t, s.Build().Files())
+		input := s.read(t, s.Build().Files())
 		var saved bytes.Buffer
 		if err := collected.Write(&saved, input.Reads, collected.Header{Own: input.Collection}); err != nil {
 			t.Fatalf("%s: %v", s.Name, err)
 		}
-		again := testcluster.Read(t, fstest.MapFS{"snapshot": {Data: saved.Bytes()}})
+		again := s.read(t, fstest.MapFS{"snapshot": {Data: saved.Bytes()}})
 		if got, want := asText(t, check.Run(suite.Checks, again.Clusters[0], "")), asText(t,
 			check.Run(suite.Checks, input.Clusters[0], "")); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", s.Name, got, want)

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -20,7 +23,9 @@ import (
 type Scenario struct {
 	Name  string
 	Build func() *testcluster.Cluster
-	Want  check.Status
+	// UpgradeTo, unless it is "", is the version that the cluster is taken to.
+	UpgradeTo string
+	Want      check.Status
 	// Says holds strings that the check's findings or unknowns contain, and SaysNot those that they must not.
 	Says, SaysNot []string
 	// Grade, if set, is that of the fix for the check's first finding.
@@ -33,6 +38,18 @@ type Scenario struct {
 	AlsoElsewhere []string
 	// OutdatedLog marks a log that tells of a past state. With the present one withheld, it is all that is known.
 	OutdatedLog bool
+}
+
+func (s Scenario) options() snapshot.Options {
+	if s.UpgradeTo == "" {
+		return snapshot.Options{}
+	}
+	return snapshot.Options{UpgradeTo: &s.UpgradeTo}
+}
+
+func (s Scenario) read(t *testing.T, files fstest.MapFS) source.Input {
+	t.Helper()
+	return testcluster.ReadWith(t, files, source.Options{UpgradeTo: s.options().UpgradeTo})
 }
 
 // A Suite is a topic's checks and their scenarios.
@@ -94,7 +111,7 @@ func (suite Suite) verdicts(t *testing.T) {
 				if s.Want != check.Failed && !c.IsResidual {
 					built.RenewWaiting()
 				}
-				result := check.Run(suite.All, testcluster.Read(t, built.Files()).Clusters[0], "")
+				result := check.Run(suite.All, s.read(t, built.Files()).Clusters[0], "")
 				findings := Standing(result, c)
 				unknown := xslices.Filter(result.Unknown, func(u check.Missing) bool { return u.Check == c.Name })
 				text := asText(t, findings, unknown)

@@ -14,7 +14,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
-	"github.com/kubeseam/kubeseam/internal/testcluster"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -29,7 +28,7 @@ type world struct {
 }
 
 func (suite Suite) worldOf(t *testing.T, s Scenario, files fstest.MapFS) world {
-	input := testcluster.Read(t, files)
+	input := s.read(t, files)
 	w := world{Scenario: s, files: files, full: check.Run(suite.All, input.Clusters[0], "")}
 	for _, read := range input.Reads {
 		for _, records := range read.Records {
@@ -60,7 +59,7 @@ func (suite Suite) withholding(t *testing.T) {
 
 // faultsWith returns what is wrong with the result on a part of the world's input.
 func (w world) faultsWith(checks []*check.Check, reads snapshot.Reads) []string {
-	rest := cluster.Build(reads, snapshot.Options{})
+	rest := cluster.Build(reads, w.options())
 	partial := check.Run(checks, rest, "")
 	faults := partial.Crashes
 	for _, c := range checks {

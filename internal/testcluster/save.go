@@ -109,11 +109,18 @@ type TB interface {
 // Read reads saved files as kubeseam check does. None of them may fail.
 func Read(t TB, saved fstest.MapFS) source.Input {
 	t.Helper()
+	return ReadWith(t, saved, source.Options{})
+}
+
+// ReadWith is Read with further options.
+func ReadWith(t TB, saved fstest.MapFS, opts source.Options) source.Input {
+	t.Helper()
 	inputs, err := files.FindIn(saved)
 	if err != nil {
 		t.Fatalf("list the files: %v", err)
 	}
-	input, err := source.Gather(context.Background(), source.Options{Files: inputs})
+	opts.Files = inputs
+	input, err := source.Gather(context.Background(), opts)
 	if err != nil {
 		t.Fatalf("read the files: %v", err)
 	}

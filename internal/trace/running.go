@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -20,7 +21,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The hops of this file are those of a machine that ought to be a node by now.

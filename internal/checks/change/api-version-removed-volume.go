@@ -1,6 +1,8 @@
 package change
 
 import (
+	"fmt"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -61,8 +63,10 @@ func judgeGitRepo(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 		return check.OK()
 	}
 	fault := check.Fault{
-		Cause: "gitRepo", Subjects: subject.List(pod.Lasting()),
-		Summary: "These pods do not start: from " + compat.Name(compat.GitRepoRemovedIn) + " the kubelet mounts no gitRepo volume.",
+		Cause:    "gitRepo",
+		Subjects: subject.List(pod.Lasting()),
+		Summary: fmt.Sprintf("These pods do not start: the kubelet mounts no gitRepo volume by default from %s, "+
+			"and none at all from %s.", compat.Name(compat.GitRepoOffIn), compat.Name(compat.GitRepoRemovedIn)),
 		Examples: fact.EvidenceList{
 			fact.Shows("volume of "+pod.Lasting().String(), "gitRepo", pod.From), fact.Shows(label, text, version.From()),
 		},

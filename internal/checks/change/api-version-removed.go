@@ -83,7 +83,11 @@ func judgeAPIUse(s *snapshot.Snapshot, use apiuse.Use) check.Verdict {
 	}
 	if !use.IsManifest {
 		fault.Cause, fault.Severity = "writer "+name, check.Warning
-		fault.Summary = fmt.Sprintf("These objects were last written as %s, which Kubernetes does not serve from %s on.", name, removedIn)
+		fault.Summary = fmt.Sprintf(
+			"These objects were last written as %s, which Kubernetes does not serve from %s on.",
+			name,
+			removedIn,
+		)
 		fault.Examples[0].Fact = "last written by " + cmp.Or(use.Writer, "a client") + " to " + use.Subject.String()
 		fault.Why = "The objects stay, and whatever writes them fails the next time. A write that changes no field leaves no record, " +
 			"so a chart that has changed only its apiVersion since still shows the old one."

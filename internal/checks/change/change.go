@@ -16,7 +16,7 @@ var pages embed.FS
 
 // Checks lists the topic's checks.
 var Checks = check.Topic(check.ChangeTopic, pages, replacesCluster, closesEndpoint, duplicatesRule, specSubnetConflict,
-planRejected, destroyBlocked, apiVersionRemoved, drainBlocked)
+	planRejected, destroyBlocked, apiVersionRemoved, drainBlocked)
 
 const clusterType = "aws_eks_cluster"
 

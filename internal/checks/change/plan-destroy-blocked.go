@@ -61,8 +61,10 @@ func holderFault(s *snapshot.Snapshot, d teardown.Deletion, h teardown.Holder) c
 				deleteObjects(s, h.Owners)...))
 		if len(h.Owners) == 0 {
 			fault.Why = "EC2 deletes nothing that one of its interfaces uses." + waits
-			fault.Remedy = check.Do("Before the apply, delete the Service, Ingress or Gateway whose address is that of " + h.Name +
-				", while its controller still runs. If there is none, delete the load balancer itself.")
+			fault.Remedy = check.Do(
+				"Before the apply, delete the Service, Ingress or Gateway whose address is that of " + h.Name +
+					", while its controller still runs. If there is none, delete the load balancer itself.",
+			)
 		}
 	case teardown.LeftByCNI:
 		fault.Cause = "left by the CNI"
@@ -74,9 +76,12 @@ func holderFault(s *snapshot.Snapshot, d teardown.Deletion, h teardown.Holder) c
 			check.Do("Before the apply, terminate "+h.Name+" or the group that launched it, or give it other security groups."))
 	case teardown.Rule:
 		fault.Cause = "rule in " + h.Name
-		word("a rule of "+h.Name+" names a security group that the plan deletes", "EC2 deletes no group that another's rule names.",
+		word(
+			"a rule of "+h.Name+" names a security group that the plan deletes",
+			"EC2 deletes no group that another's rule names.",
 			check.Do("Revoke that rule before the apply. This lists the group's rules:",
-				s.AWS("ec2", "describe-security-group-rules", "--filters", "Name=group-id,Values="+h.Name)))
+				s.AWS("ec2", "describe-security-group-rules", "--filters", "Name=group-id,Values="+h.Name)),
+		)
 	case teardown.Group, teardown.ControllerGroup:
 		why := "EC2 deletes no VPC that has any group but default."
 		if h.Sort == teardown.ControllerGroup {
@@ -84,10 +89,22 @@ func holderFault(s *snapshot.Snapshot, d teardown.Deletion, h teardown.Holder) c
 		}
 		word("the security group "+h.Name+" is still in the VPC that the plan deletes", why,
 			check.Do("Delete it once nothing uses it:", s.AWS("ec2", "delete-security-group", "--group-id", h.Name)))
+	case teardown.Subnet:
+		word("the subnet "+h.Name+" is still in the VPC that the plan deletes", "EC2 deletes no VPC that has a subnet.",
+			check.Do("Delete it once nothing uses it:", s.AWS("ec2", "delete-subnet", "--subnet-id", h.Name)))
+	case teardown.RouteTable:
+		word(
+			"the route table "+h.Name+" is still in the VPC that the plan deletes",
+			"EC2 deletes no VPC that has any table but its main one.",
+			check.Do("Delete it once no subnet has it:", s.AWS("ec2", "delete-route-table", "--route-table-id", h.Name)),
+		)
 	default:
-		word(fmt.Sprintf("the interface %s still uses what the plan deletes", h.Name), "EC2 deletes nothing that an interface uses.",
+		word(
+			fmt.Sprintf("the interface %s still uses what the plan deletes", h.Name),
+			"EC2 deletes nothing that an interface uses.",
 			check.Do("Delete or move what owns it before the apply. Its description tells what that is:",
-				s.AWS("ec2", "describe-network-interfaces", "--network-interface-ids", h.Name)))
+				s.AWS("ec2", "describe-network-interfaces", "--network-interface-ids", h.Name)),
+		)
 	}
 	return fault
 }

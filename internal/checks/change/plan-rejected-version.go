@@ -24,20 +24,29 @@ func judgeVersionStep(s *snapshot.Snapshot, r *terraform.Managed, was, eks *aws.
 	from, hasFrom := controllers.ParseVersion(was.Version).Minor()
 	to, hasTo := controllers.ParseVersion(eks.Version).Minor()
 	if !hasFrom || !hasTo {
-		return check.Unknown(fact.Need("the version on both sides of "+r.Address, "give it a version that is known before the apply"))
+		return check.Unknown(
+			fact.Need("the version on both sides of "+r.Address, "give it a version that is known before the apply"),
+		)
 	}
 	fault := check.Fault{
-		Cause:    "version " + r.Address,
-		Summary:  "EKS refuses to take the cluster from " + was.Version + " to " + eks.Version + ".",
-		Evidence: fact.EvidenceList{fact.Shows("version today", was.Version, was.From), fact.Shows("in the plan", eks.Version, r.From)},
-		Remedy:   check.Do("Keep the version at " + was.Version + ". For " + eks.Version + ", make a new cluster and move the workloads over."),
+		Cause:   "version " + r.Address,
+		Summary: "EKS refuses to take the cluster from " + was.Version + " to " + eks.Version + ".",
+		Evidence: fact.EvidenceList{
+			fact.Shows("version today", was.Version, was.From),
+			fact.Shows("in the plan", eks.Version, r.From),
+		},
+		Remedy: check.Do(
+			"Keep the version at " + was.Version + ". For " + eks.Version + ", make a new cluster and move the workloads over.",
+		),
 	}
 	switch {
 	case to == from || to == from+1:
 		return check.OK()
 	case to > from:
 		fault.Why = "A control plane moves one minor version at a time."
-		fault.Remedy = check.Do("Set the version to " + compat.Name(from+1) + ", apply that with the node groups, and only then go on.")
+		fault.Remedy = check.Do(
+			"Set the version to " + compat.Name(from+1) + ", apply that with the node groups, and only then go on.",
+		)
 	case to < from-1:
 		fault.Why = "A control plane can go back by one minor version, and only within 7 days of its upgrade."
 	default:
@@ -65,11 +74,17 @@ func judgeRollback(s *snapshot.Snapshot, eks *aws.EKSCluster, to int, fault chec
 	switch age := s.Clock.Now.Sub(upgrade.Created); {
 	case age > window+day:
 		fault.Why = "A control plane can go back only within 7 days of its upgrade."
-		fault.Evidence.Show("its upgrade began", fmt.Sprintf("%s, %d days earlier", upgrade.Created.UTC().Format(time.DateOnly), age/day),
-			upgrade.From)
+		fault.Evidence.Show(
+			"its upgrade began",
+			fmt.Sprintf("%s, %d days earlier", upgrade.Created.UTC().Format(time.DateOnly), age/day),
+			upgrade.From,
+		)
 		return check.Fail(fault)
 	case age > window || s.Clock.Gap != nil:
-		return check.Unknown(s.Clock.Gap, fact.Need("whether the upgrade ended less than 7 days ago", "look at the cluster's update history in the console"))
+		return check.Unknown(
+			s.Clock.Gap,
+			fact.Need("whether the upgrade ended less than 7 days ago", "look at the cluster's update history in the console"),
+		)
 	}
 	support, gap := eks.Support.Fact(eks.From).Unpack()
 	ends, isListed := compat.StandardSupportEnds(to)
@@ -77,8 +92,11 @@ func judgeRollback(s *snapshot.Snapshot, eks *aws.EKSCluster, to int, fault chec
 	case support == "EXTENDED" || (isListed && s.Clock.Now.Before(ends)):
 		return check.OK()
 	case support == "" || !isListed:
-		return check.Unknown(gap, fact.Need("whether "+eks.Version+" is in standard support, or the cluster may use extended support",
-			"aws eks describe-cluster-versions, and upgradePolicy in aws eks describe-cluster"))
+		return check.Unknown(
+			gap,
+			fact.Need("whether "+eks.Version+" is in standard support, or the cluster may use extended support",
+				"aws eks describe-cluster-versions, and upgradePolicy in aws eks describe-cluster"),
+		)
 	}
 	fault.Why = "A cluster can go back to a version in extended support only if its upgrade policy allows that."
 	fault.Evidence.Show("upgrade policy", support, eks.From)
@@ -134,14 +152,17 @@ func judgeRoomForUpgrade(s *snapshot.Snapshot) check.Verdict {
 			roomy[subnet.Zone] = true
 		}
 		fault.Subjects = append(fault.Subjects, subnet.Subject())
-		fault.Evidence.Add(fact.Shows("free addresses in "+subnet.Label(), strconv.Itoa(int(*subnet.Free)), subnet.From).About(subnet.Subject()))
+		fault.Evidence.Add(
+			fact.Shows("free addresses in "+subnet.Label(), strconv.Itoa(int(*subnet.Free)), subnet.From).About(subnet.Subject()),
+		)
 	}
 	switch {
 	case len(roomy) >= 2:
 		return check.OK()
 	case gap != nil || total >= wanted:
 		return check.Unknown(gap, fact.Need("whether EKS finds room for the new control plane, with fewer than two zones that have 5 free addresses",
-			"free some in the cluster's subnets, or give it further ones")).About(aws.EKSClusters.Ref(eks.ID))
+			"free some in the cluster's subnets, or give it further ones")).
+			About(aws.EKSClusters.Ref(eks.ID))
 	}
 	fault.Summary = "EKS refuses the upgrade: the cluster's subnets have no room for the new control plane's interfaces."
 	fault.Why = "It needs up to 5 free addresses in the subnets that the cluster was given."

@@ -66,7 +66,9 @@ func judgeModeStep(r *terraform.Managed, was, eks *aws.EKSCluster) check.Verdict
 	from, to := slices.Index(modes, today), slices.Index(modes, eks.AuthMode)
 	switch {
 	case from < 0 || to < 0:
-		return check.Unknown(fact.Need("the authentication mode on both sides of "+r.Address, "set access_config.authentication_mode"))
+		return check.Unknown(
+			fact.Need("the authentication mode on both sides of "+r.Address, "set access_config.authentication_mode"),
+		)
 	case to == from || to == from+1:
 		return check.OK()
 	}
@@ -78,7 +80,12 @@ func judgeModeStep(r *terraform.Managed, was, eks *aws.EKSCluster) check.Verdict
 		Cause:   "mode " + r.Address,
 		Summary: "EKS refuses to take the authentication mode from " + string(today) + " to " + string(eks.AuthMode) + ".",
 		Evidence: fact.EvidenceList{
-			fact.Shows("authentication mode today", string(today), was.From), fact.Shows("in the plan", string(eks.AuthMode), r.From),
+			fact.Shows(
+				"authentication mode today",
+				string(today),
+				was.From,
+			),
+			fact.Shows("in the plan", string(eks.AuthMode), r.From),
 		},
 		Why:    "The mode goes only from CONFIG_MAP to API_AND_CONFIG_MAP, and from that to API.",
 		Remedy: check.Do(remedy),
@@ -92,42 +99,58 @@ func judgeNewEntry(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 	}
 	if eks.AuthMode == aws.ConfigMapMode {
 		return check.Fail(check.Fault{
-			Cause: "entries without the API", Summary: "EKS refuses these access entries: the cluster takes only the ConfigMap aws-auth.",
+			Cause:    "entries without the API",
+			Summary:  "EKS refuses these access entries: the cluster takes only the ConfigMap aws-auth.",
 			Examples: fact.EvidenceList{fact.Shows("the plan creates", r.Address, r.From)},
 			Evidence: fact.EvidenceList{fact.Shows("authentication mode", string(eks.AuthMode), eks.From)},
 			Why:      "Access entries need the mode API_AND_CONFIG_MAP or API.",
-			Remedy:   check.Do(`Set the cluster's access_config.authentication_mode to "API_AND_CONFIG_MAP" in the same plan. That cannot be undone.`),
+			Remedy: check.Do(
+				`Set the cluster's access_config.authentication_mode to "API_AND_CONFIG_MAP" in the same plan. That cannot be undone.`,
+			),
 		})
 	}
 	entry, isKnown := snapshot.WholeIn[*aws.AccessEntry](r.After)
+	if twins := entriesMade(s, cmp.Or(entry, &aws.AccessEntry{}).ID); len(twins) > 1 {
+		return check.Fail(check.Fault{
+			Cause:    "twice " + entry.ID,
+			Summary:  "EKS refuses the second of these access entries: they are for one principal.",
+			Examples: fact.EvidenceList{fact.Shows("principal of "+r.Address, entry.ID, r.From)},
+			Why:      "A principal has at most one entry. The EKS module makes one for the caller with enable_cluster_creator_admin_permissions.",
+			Remedy:   check.Do("Keep one of them, and give it the policies of both."),
+		})
+	}
 	if was, existed := aws.EKS(s.Before); eks.IsNew() || (existed && was.AuthMode == aws.ConfigMapMode) {
 		return check.OK()
 	} else if !isKnown {
-		return check.Unknown(fact.Need("the principal of "+r.Address+", which is known only after apply", "apply what it depends on first"))
+		return check.Unknown(
+			fact.Need("the principal of "+r.Address+", which is known only after apply", "apply what it depends on first"),
+		)
 	}
-	if _, wasRole := aws.Roles.Find(s.Before, aws.NameInARN(entry.ID)); !wasRole && isMadeByPlan(s, aws.NameInARN(entry.ID)) {
+	if len(rolesMade(s, aws.NameInARN(entry.ID))) > 0 && !aws.Principals.Get(s.Before, entry.ID).IsKnown() {
 		return check.OK()
 	}
 	return judgeExisting(s, r, existing{
-		noun: "an access entry for " + entry.ID, key: entry.ID, importID: eks.ID + ":" + entry.ID,
-		found: fact.Map(aws.Principals.Get(s.Before, entry.ID), func(*aws.Principal) bool { return true }),
-		why:   "EKS makes one by itself for the cluster's creator and for the role of a managed node group, and people add others by hand.",
+		noun:     "an access entry for " + entry.ID,
+		key:      entry.ID,
+		importID: eks.ID + ":" + entry.ID,
+		found:    fact.Map(aws.Principals.Get(s.Before, entry.ID), func(*aws.Principal) bool { return true }),
+		why:      "EKS makes one by itself for the cluster's creator and for the role of a managed node group, and people add others by hand.",
 	})
 }
 
-var namesMade = snapshot.Index(
-	func(s *snapshot.Snapshot) []string {
-		return xslices.FlatMap(iac.InTerraform(s), func(r *terraform.Managed) []string {
-			if role, ok := snapshot.WholeIn[*aws.Role](r.After); ok && r.Action == terraform.Create {
-				return []string{role.ID}
-			}
-			return nil
-		})
-	},
-	func(name string) string { return name },
-)
+var entriesMade = snapshot.IndexEach(iac.InTerraform, func(r *terraform.Managed) []string {
+	if entry, ok := snapshot.WholeIn[*aws.AccessEntry](r.After); ok && r.Action.Makes() {
+		return []string{entry.ID}
+	}
+	return nil
+})
 
-func isMadeByPlan(s *snapshot.Snapshot, role string) bool { return len(namesMade(s, role)) > 0 }
+var rolesMade = snapshot.IndexEach(iac.InTerraform, func(r *terraform.Managed) []string {
+	if role, ok := snapshot.WholeIn[*aws.Role](r.After); ok && r.Action == terraform.Create {
+		return []string{role.ID}
+	}
+	return nil
+})
 
 // An existing is what a plan creates, and the cluster may have already.
 type existing struct {
@@ -143,7 +166,10 @@ var removedByName = snapshot.IndexEach(iac.InTerraform, func(r *terraform.Manage
 })
 
 func judgeExisting(s *snapshot.Snapshot, r *terraform.Managed, e existing) check.Verdict {
-	remover, isRemoved := xslices.Find(removedByName(s, e.key), func(other *terraform.Managed) bool { return other.Type == r.Type })
+	remover, isRemoved := xslices.Find(
+		removedByName(s, e.key),
+		func(other *terraform.Managed) bool { return other.Type == r.Type },
+	)
 	switch {
 	case isRemoved && remover == r && !r.DeletesLast:
 		return check.OK()
@@ -154,13 +180,18 @@ func judgeExisting(s *snapshot.Snapshot, r *terraform.Managed, e existing) check
 		return check.OK().Unless(e.found.Gap())
 	}
 	fault := check.Fault{
-		Cause: "exists " + r.Address, Summary: "EKS refuses to create " + e.noun + ": the cluster has it already.",
-		Evidence: fact.EvidenceList{fact.Shows("the plan "+string(r.Action), r.Address, r.From), fact.Shows("exists today", e.key, e.found.From())},
-		Why:      e.why,
-		Remedy:   check.Do("Import it, and plan again:", shell.New("terraform", "import", r.Address, e.importID)),
+		Cause:   "exists " + r.Address,
+		Summary: "EKS refuses to create " + e.noun + ": the cluster has it already.",
+		Evidence: fact.EvidenceList{
+			fact.Shows("the plan "+string(r.Action), r.Address, r.From),
+			fact.Shows("exists today", e.key, e.found.From()),
+		},
+		Why:    e.why,
+		Remedy: check.Do("Import it, and plan again:", shell.New("terraform", "import", r.Address, e.importID)),
 	}
 	if remover == r {
-		fault.Why, fault.Remedy = "The new one is made before the old one goes.", check.Do("Take create_before_destroy off "+r.Address+".")
+		fault.Why = "The new one is made before the old one goes."
+		fault.Remedy = check.Do("Take create_before_destroy off " + r.Address + ".")
 	}
 	return check.Fail(fault)
 }
@@ -170,7 +201,9 @@ func judgeAddOnRequest(s *snapshot.Snapshot, r *terraform.Managed) (verdict chec
 	if !isKept {
 		return check.Unknown(snapshot.Added[bool]{}.Fact(r.From).Gap())
 	} else if request.Name == "" {
-		return check.Unknown(fact.Need("the name of "+r.Address+", which is known only after apply", "apply what it depends on first"))
+		return check.Unknown(
+			fact.Need("the name of "+r.Address+", which is known only after apply", "apply what it depends on first"),
+		)
 	}
 	eks, isRead := aws.EKS(s)
 	if r.Action == terraform.Create && (!isRead || !eks.IsNew()) {

@@ -84,7 +84,8 @@ func onDrain(fault check.Fault, pod *kube.Pod, drain drains.Drain) check.Fault {
 }
 
 func showSelector(b *kube.Budget) fact.Evidence {
-	return fact.Shows("selector of "+b.Subject().String(), cmp.Or(*b.Selector, "every pod of the namespace"), b.From).About(b.Subject())
+	return fact.Shows("selector of "+b.Subject().String(), cmp.Or(*b.Selector, "every pod of the namespace"), b.From).
+		About(b.Subject())
 }
 
 func overlapFault(s *snapshot.Snapshot, budgets []*kube.Budget) check.Fault {
@@ -105,9 +106,13 @@ func flawFault(s *snapshot.Snapshot, b *kube.Budget, a drains.Allowance) check.F
 		limit = fact.Shows("maxUnavailable of "+b.Subject().String(), b.MaxUnavailable, b.From)
 	}
 	fault := check.Fault{
-		Cause: b.Key(), Subjects: subject.List(b.Subject()),
+		Cause:    b.Key(),
+		Subjects: subject.List(b.Subject()),
 		Summary:  "The drain stops: the budget " + b.Key() + " lets none of its pods go, even when all are ready.",
-		Evidence: fact.EvidenceList{limit.About(b.Subject()), fact.Shows("pods that it selects", strconv.Itoa(a.Healthy), b.From)},
+		Evidence: fact.EvidenceList{
+			limit.About(b.Subject()),
+			fact.Shows("pods that it selects", strconv.Itoa(a.Healthy), b.From),
+		},
 	}
 	// A number for minAvailable is the one form that needs no controller's scale.
 	text, spec := "Let one pod go at a time", map[string]any{"minAvailable": a.Healthy - 1, "maxUnavailable": nil}
@@ -135,8 +140,19 @@ func flawFault(s *snapshot.Snapshot, b *kube.Budget, a drains.Allowance) check.F
 		text += ". Make the same change in " + b.Manager.Tool + ", which manages the budget"
 		fallthrough
 	default:
-		fault.Remedy = check.Do(text+":",
-			s.Kubectl(b.Namespace, "patch", "poddisruptionbudget", b.Name, "--type", "merge", "-p", shell.JSON(map[string]any{"spec": spec})))
+		fault.Remedy = check.Do(
+			text+":",
+			s.Kubectl(
+				b.Namespace,
+				"patch",
+				"poddisruptionbudget",
+				b.Name,
+				"--type",
+				"merge",
+				"-p",
+				shell.JSON(map[string]any{"spec": spec}),
+			),
+		)
 	}
 	return fault
 }

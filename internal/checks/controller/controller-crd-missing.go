@@ -92,6 +92,12 @@ func missingFault(s *snapshot.Snapshot, in supported.Installation, gate string, 
 			fault.Evidence.Add(fact.ShowsAbsence(name, "not defined", from))
 		}
 	}
+	if from, ok := fittingRelease(s, in, missing); ok {
+		fault.Why = "The definitions are those of a later release."
+		fault.Remedy = check.Do("Move " + in.Subject.String() + " to release " + compat.Spell(from) +
+			" or later, which reads the version that is served.")
+		return fault
+	}
 	if slices.ContainsFunc(missing, isInChart) {
 		fault.Why = "Helm installs a chart's definitions once, and never upgrades them."
 		fault.Remedy = applyDefinitions(s, in)
@@ -111,16 +117,30 @@ func missingFault(s *snapshot.Snapshot, in supported.Installation, gate string, 
 	return fault
 }
 
+// fittingRelease returns the first later release that needs a missing kind in the version which the cluster serves.
+func fittingRelease(s *snapshot.Snapshot, in supported.Installation, missing []compat.Need) (compat.Release, bool) {
+	later, ok := xslices.Find(in.Table.Needs, func(need compat.Need) bool {
+		isOfMissingKind := slices.ContainsFunc(missing, func(m compat.Need) bool { return m.Name() == need.Name() })
+		return isOfMissingKind && isInChart(need) && !in.Is(need.From, nil) && supported.IsServed(s, need.Definition).Is(true)
+	})
+	return later.From, ok
+}
+
 // applyDefinitions gives the command for the definitions of the controller's own release, where its makers publish them by that.
 func applyDefinitions(s *snapshot.Snapshot, in supported.Installation) check.Remedy {
 	const github, text = "https://raw.githubusercontent.com/", "Apply the definitions of that release"
 	version := in.Controller.Version.String()
-	apply := func(file string) shell.Command { return s.Kubectl("", "apply", "--server-side", "--force-conflicts", "-f", file) }
+	apply := func(file string) shell.Command {
+		return s.Kubectl("", "apply", "--server-side", "--force-conflicts", "-f", file)
+	}
 	switch {
 	case strings.Count(version, ".") < 2:
 	case in.Software == kube.Karpenter && in.Is(compat.Release{0, 35}, nil):
 		show := shell.New("helm", "show", "crds", "oci://public.ecr.aws/karpenter/karpenter", "--version", version)
-		return check.Do(text+". Coming from v1beta1, follow Karpenter's migration guide first:", shell.Format("%s | %s", show, apply("-")))
+		return check.Do(
+			text+". Coming from v1beta1, follow Karpenter's migration guide first:",
+			shell.Format("%s | %s", show, apply("-")),
+		)
 	case in.Software == kube.LoadBalancerController:
 		folder := github + "kubernetes-sigs/aws-load-balancer-controller/v" + version + "/helm/aws-load-balancer-controller/crds/"
 		commands := []shell.Command{apply(folder + "crds.yaml")}
@@ -129,7 +149,10 @@ func applyDefinitions(s *snapshot.Snapshot, in supported.Installation) check.Rem
 		}
 		return check.Do(text+":", commands...)
 	case in.Software == kube.CertManager:
-		return check.Do(text+":", apply("https://github.com/cert-manager/cert-manager/releases/download/v"+version+"/cert-manager.crds.yaml"))
+		return check.Do(
+			text+":",
+			apply("https://github.com/cert-manager/cert-manager/releases/download/v"+version+"/cert-manager.crds.yaml"),
+		)
 	}
 	return check.Do(text + ", which are in its chart's folder crds.")
 }

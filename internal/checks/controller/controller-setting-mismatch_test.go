@@ -171,7 +171,10 @@ var settingScenarios = []scenario{
 	},
 	{Name: "an endpoint behind a proxy", Build: on(karpenter("CLUSTER_ENDPOINT=https://api.example.com")), Want: check.Undecided},
 	{
-		Name: "an old Karpenter's ConfigMap", Want: check.Failed, Says: []string{"aws.clusterName", "staging"},
+		Name: "an old Karpenter's ConfigMap",
+		Also: []*check.Check{versionUnsupported},
+		Want: check.Failed,
+		Says: []string{"aws.clusterName", "staging"},
 		Build: on(runs("public.ecr.aws/karpenter/controller:v0.31.4"),
 			AddSettingsMap("karpenter-global-settings", map[string]string{"aws.clusterName": "staging"})),
 	},

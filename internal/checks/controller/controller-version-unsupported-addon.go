@@ -25,8 +25,9 @@ func addOns(p *check.Pass) check.Subjects[*aws.AddOn] {
 
 func judgeAddOn(s *snapshot.Snapshot, addOn *aws.AddOn) check.Verdict {
 	version, gap := addOn.Version.Fact(addOn.From).Unpack()
+	u, isUpgraded := kube.UpgradeOf(s)
 	switch {
-	case version == "" && addOn.From.Planned: // EKS picks one that suits
+	case addOn.From.Planned && (version == "" || !isUpgraded || u.IsPlanned): // that is for plan-rejected
 		return check.Skip()
 	case version == "":
 		return check.Unknown(gap, aws.AddOns.Need("the versions of the cluster's add-ons"))
@@ -50,7 +51,7 @@ func judgeAddOn(s *snapshot.Snapshot, addOn *aws.AddOn) check.Verdict {
 	}
 	// The oldest is the smallest step, which matters for those that have to be taken one minor release at a time.
 	choices, when := offer.Versions[cluster], ""
-	if u, ok := kube.UpgradeOf(s); ok && u.Previous != u.ControlPlane {
+	if isUpgraded && u.Previous != u.ControlPlane {
 		before := offer.Versions[compat.Name(u.Previous)]
 		if both := xslices.Filter(choices, func(v string) bool { return slices.Contains(before, v) }); len(both) > 0 {
 			choices, when = both, " before that step"
@@ -58,7 +59,10 @@ func judgeAddOn(s *snapshot.Snapshot, addOn *aws.AddOn) check.Verdict {
 			fault.FollowsStep, when = true, " right after the control plane has moved"
 		}
 	}
-	later := xslices.Filter(choices, func(v string) bool { return !controllers.ParseVersion(v).IsBefore(controllers.ParseVersion(version)) })
+	later := xslices.Filter(
+		choices,
+		func(v string) bool { return !controllers.ParseVersion(v).IsBefore(controllers.ParseVersion(version)) },
+	)
 	choice := choices[0]
 	if len(later) > 0 {
 		choice = later[len(later)-1]

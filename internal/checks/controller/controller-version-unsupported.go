@@ -1,10 +1,10 @@
 package controller
 
 import (
-	"strings"
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/compat"
@@ -55,7 +55,11 @@ func judgeRelease(s *snapshot.Snapshot, in supported.Installation) check.Verdict
 
 // releaseFault begins a fault that has the controller and its release in it.
 func releaseFault(in supported.Installation, cause string) check.Fault {
-	release := fact.Shows(string(in.Software)+" in "+in.Subject.String(), in.Controller.Version.String(), in.Controller.VersionFrom)
+	release := fact.Shows(
+		string(in.Software)+" in "+in.Subject.String(),
+		in.Controller.Version.String(),
+		in.Controller.VersionFrom,
+	)
 	return check.Fault{Cause: in.Subject.String() + " " + cause, Evidence: fact.EvidenceList{release.About(in.Subject)}}
 }
 
@@ -79,9 +83,11 @@ func judgeRange(s *snapshot.Snapshot, in supported.Installation) check.Verdict {
 	supports, isListed := in.Range()
 	if isUpgraded && in.IsNewerThanTable() {
 		fault := releaseFault(in, "newer than the table")
-		fault.Severity, fault.Summary = check.Note, "Whether "+nameOf(in)+" supports Kubernetes "+compat.Name(u.ControlPlane)+" was not judged."
+		fault.Severity = check.Note
+		fault.Summary = fmt.Sprintf("Whether %s supports Kubernetes %s was not judged.", nameOf(in), compat.Name(u.ControlPlane))
 		fault.Evidence.Show("newest release in kubeseam's table", in.Table.Source.Newest, in.Table.Source.Origin())
-		fault.Why, fault.Remedy = "The release is newer than this one of kubeseam.", check.Do("Look it up in "+in.Table.Source.From+".")
+		fault.Why = "The release is newer than this one of kubeseam."
+		fault.Remedy = check.Do("Look it up in " + in.Table.Source.From + ".")
 		return check.Fail(fault)
 	} else if !isListed {
 		return check.OK()
@@ -127,15 +133,17 @@ func moveTo(in supported.Installation, minor int, u *kube.Upgrade) (remedy check
 		from, to = min(cmp.Or(u.Previous, minor), minor), min(u.Target, compat.Newest)
 	}
 	if in.Table.FollowsKubernetes {
-		return check.Do("Give " + in.Subject.String() + " an image of release " + version + ", and again with each step of the control plane."), u != nil
+		text := "Give " + in.Subject.String() + " an image of release " + version + ", and again with each step of the control plane."
+		return check.Do(text), u != nil
 	}
 	// One release for the whole way is best, and one for both sides of this step will do.
 	for _, span := range [][2]int{{from, max(to, minor)}, {from, minor}, {minor, minor}} {
-		if release, ok := supported.Supporting(in.Table, span[0], span[1]); ok {
-			text := "Move " + in.Subject.String() + " to a release that supports " + spellRange(compat.Range{Lowest: span[0], Highest: span[1]}) +
-				". The oldest is " + compat.Spell(release) + ". Upgrade its definitions with it, which Helm does not."
-			if in.Table.Needs == nil {
-				text, _, _ = strings.Cut(text, " Upgrade its definitions")
+		if release, ok := in.Supporting(span[0], span[1]); ok {
+			versions := spellRange(compat.Range{Lowest: span[0], Highest: span[1]})
+			text := fmt.Sprintf("Move %s to a release that supports %s. The nearest is %s.", in.Subject, versions,
+				compat.Spell(release))
+			if in.Table.Needs != nil && !in.Is(release, nil) {
+				text += " Upgrade its definitions with it, which Helm does not."
 			}
 			return check.Do(text), span[0] != from
 		}
@@ -179,6 +187,8 @@ func judgePodIdentity(s *snapshot.Snapshot, in supported.Installation) check.Ver
 	fault.Severity, fault.Summary = check.Error, nameOf(in)+" gets no credentials: it is too old for Pod Identity."
 	fault.Evidence.Add(shown, fact.Shows("first release that can use it", compat.Spell(first), compat.PodIdentitySource.Origin()))
 	fault.Why = "Its AWS SDK asks only a loopback address for a container's credentials, and the agent listens on another."
-	fault.Remedy = check.Do("Upgrade it to " + compat.Spell(first) + " or later. Until then, delete the association and give it a role with IRSA.")
+	fault.Remedy = check.Do(
+		"Upgrade it to " + compat.Spell(first) + " or later. Until then, delete the association and give it a role with IRSA.",
+	)
 	return check.Fail(fault)
 }

@@ -171,13 +171,13 @@ var permissionScenarios = []scenario{
 			onlyIf("elasticfilesystem:CreateAccessPoint", "ForAllValues:StringEquals", "aws:TagKeys", "efs.csi.aws.com/cluster")),
 	},
 	{Name: "EFS without a class", Want: check.Passed, Build: running(efsImage+"v2.1.0", "", may())},
-	{Name: "DNS at another provider", Want: check.Passed, Build: running(dnsImage+"v0.17.0", "--provider=cloudflare", may())},
+	{Name: "DNS at another provider", Want: check.Passed, Build: running(dnsImage+"v0.18.0", "--provider=cloudflare", may())},
 	{
 		Name: "a role that external-dns assumes",
 		Want: check.Failed,
 		Says: []string{"Role zones", "route53:ChangeResourceRecordSets"},
 		Build: With(
-			running(dnsImage+"v0.17.0", "--provider=aws --aws-assume-role="+RoleARN("zones"), may(Allow("sts:AssumeRole", "*"))),
+			running(dnsImage+"v0.18.0", "--provider=aws --aws-assume-role="+RoleARN("zones"), may(Allow("sts:AssumeRole", "*"))),
 			Role("zones", Allow("route53:List*", "*")),
 			func(c *Cluster) {
 				c.DescribedRole("zones")["AssumeRolePolicyDocument"] = Document(
@@ -187,12 +187,12 @@ var permissionScenarios = []scenario{
 	},
 	{
 		Name: "one zone, which may be the right one", Want: check.Undecided,
-		Build: running(dnsImage+"v0.17.0", "--provider=aws",
+		Build: running(dnsImage+"v0.18.0", "--provider=aws",
 			may(Allow("route53:ListHostedZones", "*"), Allow("route53:*", "arn:aws:route53:::hostedzone/Z1"))),
 	},
 	{
 		Name: "one zone, which is the only one", Want: check.Passed,
-		Build: running(dnsImage+"v0.17.0", "--provider=aws --zone-id-filter=Z1",
+		Build: running(dnsImage+"v0.18.0", "--provider=aws --zone-id-filter=Z1",
 			may(Allow("route53:ListHostedZones", "*"), Allow("route53:*", "arn:aws:route53:::hostedzone/Z1"))),
 	},
 	{

@@ -131,12 +131,17 @@ var subnetDiscoveryScenarios = []scenario{
 		Says: []string{"multiple locales", "delete-tags --resources " + subnetID("boston")},
 	},
 	{
-		Name:  "through 2.1.1 the cluster's tag is needed",
+		Name: "through 2.1.1 the cluster's tag is needed", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: With(OnEKS("v2.1.1"), proposedALB(public)),
 		Want:  check.Failed,
 		Says:  []string{"valued shared or owned"},
 	},
-	{Name: "from 2.1.2 it is not", Build: With(OnEKS("v2.1.2"), proposedALB(public)), Want: check.Passed},
+	{
+		Name:          "from 2.1.2 it is not",
+		AlsoElsewhere: []string{"controller-version-unsupported"},
+		Build:         With(OnEKS("v2.1.2"), proposedALB(public)),
+		Want:          check.Passed,
+	},
 	{
 		Name:  "dual-stack without IPv6",
 		Build: With(OnEKS("v3.5.0"), InstallGatewayAPI, proposedALB(public, "ip-address-type", "dualstack")),

@@ -50,7 +50,7 @@ var unownedScenarios = []scenario{
 		Says:  []string{LB + "nlb-target-type=instance"},
 	},
 	{
-		Name:  "a controller too old for classes",
+		Name: "a controller too old for classes", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: With(OnEKS("v2.3.1"), withClass(controllerClass)),
 		Want:  check.Failed,
 		Says:  []string{"too old"},

@@ -59,7 +59,7 @@ var zoneMissingScenarios = []scenario{
 		Says: []string{"lacks the tag " + PublicRole, "Retagging does not repair", ALB + "subnets=" + subnetID("public-a")},
 	},
 	{
-		Name: "before 2.3 the controller discovers again",
+		Name: "before 2.3 the controller discovers again", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: With(OnEKS("v2.2.4"), albIn(public, "public-a", "public-b"), func(c *Cluster) {
 			Untag(&c.Subnet("public-c").Tags, PublicRole)
 		}),

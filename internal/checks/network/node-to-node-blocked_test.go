@@ -17,7 +17,7 @@ var (
 )
 
 func nginx(c *Cluster) {
-	c.AddPod("kube-system", "nginx", "registry.k8s.io/ingress-nginx/controller:v1.12.1", c.Nodes[0])
+	c.AddPod("kube-system", "nginx", "registry.k8s.io/ingress-nginx/controller:v1.13.0", c.Nodes[0])
 	class := c.Classes[0].DeepCopy()
 	class.Name, class.Spec.Controller = "nginx", "k8s.io/ingress-nginx"
 	c.Classes = append(c.Classes, class)

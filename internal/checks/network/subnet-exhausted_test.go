@@ -73,7 +73,7 @@ var subnetScenarios = []scenario{
 		SaysNot: []string{"WARM_IP_TARGET"},
 	},
 	{
-		Name:    "too old to discover subnets",
+		Name: "too old to discover subnets", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build:   wired(vpcCNI("v1.16.4"), free("private-a", 3), overflow),
 		Want:    check.Failed,
 		SaysNot: []string{"role/cni"},

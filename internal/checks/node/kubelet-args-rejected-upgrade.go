@@ -1,9 +1,9 @@
 package node
 
 import (
-	"strings"
-	"slices"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/compat"
@@ -46,9 +46,12 @@ func unreadFlags(h *hosts.Host, gap *fact.Gap) *fact.Gap {
 
 // These match a Node's osImage. The first kind has a systemd that is too old for cgroup v2.
 var (
-	onlyCgroupV1    = regexp.MustCompile(`^(?:Amazon Linux 2|(?:CentOS Linux|Red Hat Enterprise Linux Server|Oracle Linux Server) 7\b.*)$`)
+	onlyCgroupV1 = regexp.MustCompile(
+		`^(?:Amazon Linux 2|(?:CentOS Linux|Red Hat Enterprise Linux Server|Oracle Linux Server) 7\b.*)$`,
+	)
 	usuallyCgroupV1 = regexp.MustCompile(
-		`^(?:Ubuntu (?:1\d|20)\.|Debian GNU/Linux (?:9|10)\b|(?:Red Hat Enterprise|Rocky|Oracle|CentOS) (?:Linux |Stream )(?:Server )?8\b|AlmaLinux 8\b)`)
+		`^(?:Ubuntu (?:1\d|20)\.|Debian GNU/Linux (?:9|10)\b|(?:Red Hat Enterprise|Rocky|Oracle|CentOS) (?:Linux |Stream )(?:Server )?8\b|AlmaLinux 8\b)`,
+	)
 )
 
 // judgeCgroups is for a machine that keeps its system while an upgrade gives it a kubelet that refuses cgroup v1.
@@ -82,8 +85,13 @@ func judgeCgroups(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	fault.Evidence.Show("kubelet version", compat.Name(k.Minor), h.Upgraded().From())
 	fault.Why = "From " + compat.Name(compat.CgroupV1RefusedIn) + " failCgroupV1 is true by default. " +
 		"On a node, stat -fc %T /sys/fs/cgroup prints cgroup2fs where v2 is in use."
-	fault.Remedy = check.Do("Move the nodes to a system with cgroup v2 before the upgrade. To put that off, set failCgroupV1: false " +
-		"in the kubelet's configuration, which for kubeadm is the ConfigMap " + kube.KubeletConfigMap + ".")
+	fault.Remedy = check.Do(
+		"Move the nodes to a system with cgroup v2 before the upgrade. To put that off, set failCgroupV1: false " +
+			"in the kubelet's configuration, which for kubeadm is the ConfigMap " + kube.KubeletConfigMap + ".",
+	)
+	if u.Installer == kube.ByKops {
+		fault.Remedy = check.Do("Give their instance groups an image with cgroup v2, and roll them, before the upgrade.")
+	}
 	return check.Fail(fault)
 }
 

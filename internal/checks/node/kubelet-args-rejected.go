@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/compat"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 var argsRejected = &check.Check{

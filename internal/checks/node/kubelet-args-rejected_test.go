@@ -2,6 +2,7 @@ package node
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -14,7 +15,7 @@ var refusal = OnFirstNode("kubelet/kubelet.log",
 
 func firstNotReady(c *Cluster) { c.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown }
 
-func init() { scenarios[argsRejected] = argumentScenarios }
+func init() { scenarios[argsRejected] = slices.Concat(argumentScenarios, argumentsAfterUpgrade) }
 
 var argumentScenarios = []scenario{
 	{

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"slices"
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -14,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/launchable"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"slices"
 )
 
 var templateUnlaunchable = &check.Check{

@@ -3,6 +3,7 @@ package node
 import (
 	"encoding/base64"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -117,7 +118,7 @@ func plansGroup(amiType string, types any) func(*Stateful) {
 	}))
 }
 
-func init() { scenarios[templateUnlaunchable] = launchScenarios }
+func init() { scenarios[templateUnlaunchable] = slices.Concat(launchScenarios, launchesAfterUpgrade) }
 
 var launchScenarios = []scenario{
 	{Name: "a managed group", Build: launching(emptyGroup(nil)), Want: check.Passed},
@@ -289,7 +290,9 @@ var launchScenarios = []scenario{
 	{
 		Name: "the role of Auto Mode's class is gone", Want: check.Failed, Says: []string{"role gone does not exist"},
 		Build: With(OnManagedEKS, AutoModePool(Object{"role": "gone"}), func(c *Cluster) {
-			c.Extra["aws/roles.json"] = Object{"Roles": []Object{{"RoleName": "nodes", "Arn": NodeRole}}}
+			c.Extra["aws/roles.json"] = Object{"Roles": []Object{
+				{"RoleName": "nodes", "Arn": NodeRole}, {"RoleName": "admin", "Arn": AdminRole},
+			}}
 		}),
 		Also: []*check.Check{roleUnmapped},
 	},

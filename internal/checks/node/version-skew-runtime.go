@@ -20,11 +20,18 @@ func judgeRuntime(s *snapshot.Snapshot, node *kube.Node) check.Verdict {
 		(hasMoved && !upgraded.InPlace) || node.Deleting {
 		return check.Skip()
 	}
+	last := compat.Name(compat.Containerd1UnsupportedIn - 1)
 	fault := check.Fault{
-		Cause: "containerd 1", Severity: check.Note,
-		Summary: "These nodes run containerd 1, whose support ends with Kubernetes " + compat.Name(compat.Containerd1UnsupportedIn-1) + ".",
+		Cause:    "containerd 1",
+		Severity: check.Note,
+		Summary:  "These nodes run containerd 1, whose support ends with Kubernetes " + last + ".",
 		Examples: fact.EvidenceList{
-			fact.Shows("runtime of node "+node.Name, runtime, node.From), fact.Shows("its kubelet", version.Or(""), version.From()),
+			fact.Shows(
+				"runtime of node "+node.Name,
+				runtime,
+				node.From,
+			),
+			fact.Shows("its kubelet", version.Or(""), version.From()),
 		},
 		Why: "Up to " + compat.Name(compat.Newest) + " the kubelet still starts on it. A later one is going to ask the runtime " +
 			"for its cgroup driver, which only containerd 2 tells.",

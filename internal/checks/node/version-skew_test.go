@@ -4,6 +4,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -37,7 +38,7 @@ func upgradedControlPlane(c *Cluster) {
 	c.AddPod("kube-system", "kube-apiserver-master-b", "registry.k8s.io/kube-apiserver:v1.33.2", node)
 }
 
-func init() { scenarios[versionSkew] = skewScenarios }
+func init() { scenarios[versionSkew] = slices.Concat(skewScenarios, skewAfterUpgrade) }
 
 var skewScenarios = []scenario{
 	{
@@ -127,7 +128,7 @@ var skewScenarios = []scenario{
 		Says:  []string{"before it launches another node"},
 	},
 	{
-		Name:     "a plan jumps four versions",
+		Name: "a plan jumps four versions", AlsoElsewhere: []string{"plan-rejected"},
 		Build:    With(OnEKS(""), Wire, Plans(Updates("aws_eks_cluster.main", ClusterInState(nil), Object{"version": "1.37"}))),
 		Want:     check.Failed,
 		Says:     []string{"kubelet 1.33", "kube-proxy 1.33", "1.37", `"introduced"`},

@@ -48,7 +48,7 @@ var invisibleScenarios = []scenario{
 		Says:  []string{"--nodes=0:6:batch"},
 	},
 	{
-		Name:  "an old autoscaler does not ask EKS",
+		Name: "an old autoscaler does not ask EKS", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: stateful(autoscalerAt("v1.23.1"), batch, managed),
 		Want:  check.Failed,
 		Says:  []string{"label of node group batch"},

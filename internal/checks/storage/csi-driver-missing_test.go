@@ -64,6 +64,17 @@ var driverScenarios = []scenario{
 	},
 	{Name: "the driver serves the in-tree class", Build: stateful(uploadsOn("kubernetes.io/aws-ebs")), Want: check.Passed},
 	{
+		Name: "an upgrade hands in-tree volumes to a driver that is not there", UpgradeTo: "1.23", Want: check.Failed,
+		Says: []string{"--addon-name aws-ebs-csi-driver", `"introduced"`},
+		Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs"), func(c *Stateful) {
+			AtVersion("1.22")(c.Cluster)
+			InManagedGroup("AL2_x86_64")(c.Cluster)
+			for _, registry := range c.CSINodes {
+				registry.Annotations = nil
+			}
+		}),
+	},
+	{
 		Name: "old kubelets mount in-tree volumes by themselves",
 		Want: check.Passed,
 		Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs"), func(c *Stateful) {

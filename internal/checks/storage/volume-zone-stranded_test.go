@@ -94,14 +94,14 @@ var strandedScenarios = []scenario{
 		Says:  []string{"none is installed", "--desired-capacity 1"},
 	},
 	{
-		Name:  "an old autoscaler lacks the driver's zone label",
+		Name: "an old autoscaler lacks the driver's zone label", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: stateful(autoscalerAt("v1.27.3"), emptyZone, groupPerZone, database),
 		Want:  check.Failed,
 		Says:  []string{"causedBy", "node-template/label/" + EBSZoneKey},
 		Also:  []*check.Check{groupInvisible},
 	},
 	{
-		Name:  "the next patch has it",
+		Name: "the next patch has it", AlsoElsewhere: []string{"controller-version-unsupported"},
 		Build: stateful(autoscalerAt("v1.27.4"), emptyZone, groupPerZone, database),
 		Want:  check.Passed,
 	},

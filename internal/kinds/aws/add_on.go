@@ -48,7 +48,7 @@ func listedAddOn(name *string, from fact.Origin) *AddOn {
 func addOnFromAPI(in *ekstypes.Addon, from fact.Origin) *AddOn {
 	addOn := &AddOn{
 		Resource: named(in.AddonName, in.CreatedAt, from), Cluster: text(in.ClusterName),
-Version: snapshot.Keep(text(in.AddonVersion)),
+		Version: snapshot.Keep(text(in.AddonVersion)),
 		Status: statusOf(in.Status, value(in.Health).Issues, func(i ekstypes.AddonIssue) Issue {
 			return newIssue(i.Code, i.Message, i.ResourceIds)
 		}),

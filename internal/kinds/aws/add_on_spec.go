@@ -36,7 +36,7 @@ func (a AddOnSpec) Installed() snapshot.Pieces {
 			HostNetwork:    true,
 			ServiceAccount: "aws-node",
 			Access:         snapshot.Keep[*kube.PodAccess](nil),
-HasGitRepo: snapshot.Keep(false),
+			HasGitRepo:     snapshot.Keep(false),
 			Placement: kube.Placement{
 				Selector:    map[string]string{"kubernetes.io/os": "linux"},
 				Tolerations: kube.ToleratesAll,
@@ -126,8 +126,13 @@ func addOnVersion(v terraform.Values) pieces {
 		return nil
 	}
 	request := AddOnRequest{
-		Name: v.Known("addon_name"), Version: v.Known(attribute), IsPending: v.IsPending(attribute), From: v.From(),
-		IsSame: v.Action == terraform.Update && v.Text(attribute) == v.Before().Text(attribute),
+		Name: v.Known(
+			"addon_name",
+		),
+		Version:   v.Known(attribute),
+		IsPending: v.IsUnknown(attribute) && v.IsWritten(attribute),
+		From:      v.From(),
+		IsSame:    v.Action == terraform.Update && v.Text(attribute) == v.Before().Text(attribute),
 	}
 	if request.IsSame || (request.Name != "kube-proxy" && request.Name != "vpc-cni") {
 		return pieces{request}
@@ -153,5 +158,6 @@ func (p AddOnRequest) Put(d *snapshot.Draft) {
 	}
 	if addOn, ok := AddOns.Edit(d, p.Name); ok {
 		addOn.Version, addOn.From = snapshot.Keep(p.Version), p.From
+		addOn.From.Planned = true
 	}
 }

@@ -180,7 +180,7 @@ func followDatabases(d *snapshot.Draft, interfaces *snapshot.KindOf[*Interface],
 		}
 		var fates [][]string
 		for _, was := range Databases.Seen(d.Base) {
-			if was.mayOwn(eni) {
+			if was.MayOwn(eni) {
 				fates = append(fates, groupsAfter(d, was, eni))
 			}
 		}
@@ -203,7 +203,8 @@ func followDatabases(d *snapshot.Draft, interfaces *snapshot.KindOf[*Interface],
 	}
 }
 
-func (db *Database) mayOwn(eni *Interface) bool {
+// MayOwn reports whether an interface of RDS has the database's subnet, zone and security groups.
+func (db *Database) MayOwn(eni *Interface) bool {
 	zone := eni.Zone.Fact(eni.From).Or("")
 	return (len(db.Subnets) == 0 || slices.Contains(db.Subnets, eni.Subnet)) &&
 		(db.IsMultiZone || db.Zone == "" || zone == "" || db.Zone == zone) && sameSet(db.Groups, eni.Groups)

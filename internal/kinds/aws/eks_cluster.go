@@ -139,7 +139,7 @@ func clusterFromPlan(v terraform.Values) pieces {
 		AuthMode:      AuthMode(access.Known("authentication_mode")),
 		Issuer:        strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
 		SecretsKey:    snapshot.Keep(v.Block("encryption_config").Block("provider").ID("key_arn", terraform.Key)),
-Support: snapshot.Keep(v.Block("upgrade_policy").Known("support_type")),
+		Support:       snapshot.Keep(v.Block("upgrade_policy").Known("support_type")),
 
 		AutoModeCompute: v.Block("compute_config").
 			Is("enabled"),

@@ -1,16 +1,16 @@
 package aws
 
 import (
-	"strings"
 	"cmp"
+	"strings"
 
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/compat"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // Insights is the kind of Insight.
@@ -51,7 +51,8 @@ func (i *Insight) Evidence() fact.Evidence {
 func InsightsOn(s *snapshot.Snapshot, words string) (quotes fact.EvidenceList) {
 	u, isUpgraded := kube.UpgradeOf(s)
 	for _, i := range Insights.Seen(s) {
-		if isUpgraded && i.Version == compat.Name(u.ControlPlane) && strings.Contains(strings.ToLower(i.Name), strings.ToLower(words)) {
+		if isUpgraded && i.Version == compat.Name(u.ControlPlane) &&
+			strings.Contains(strings.ToLower(i.Name), strings.ToLower(words)) {
 			quotes.Add(i.Evidence())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -57,6 +58,8 @@ type InterfaceUse struct {
 	IsDetached bool `json:"IsDetached"`
 	// Maker is how its description begins, if that is one of the makers below, and otherwise "".
 	Maker string `json:"Maker"`
+	// Mentions is the first id in the description of one that belongs to no instance, or "".
+	Mentions string `json:"Mentions"`
 }
 
 // How further descriptions begin. The id of a NAT gateway or an instance follows the first two.
@@ -72,6 +75,18 @@ var makerDescription = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	NATInterface + `nat-[0-9a-f]+`, CNIInterface + `i-[0-9a-f]+`, BranchInterface, LambdaInterface, DMSInterface,
 }, "|") + `)`)
 
+func useOf(in *ec2types.NetworkInterface) InterfaceUse {
+	description := text(in.Description)
+	use := InterfaceUse{
+		IsDetached: in.Status == ec2types.NetworkInterfaceStatusAvailable,
+		Maker:      makerDescription.FindString(description),
+	}
+	if value(in.Attachment).InstanceId == nil && use.Maker == "" {
+		use.Mentions = terraform.ResourceID.FindString(description)
+	}
+	return use
+}
+
 func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
 	eni := &Interface{
 		Resource:    ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from),
@@ -82,9 +97,7 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 		Addresses:   appendRange(nil, in.PrivateIpAddress),
 
 		PublicAddress: optionalAddress(value(in.Association).PublicIp), HasServiceDescription: snapshot.Keep(true),
-		Use: snapshot.Keep(InterfaceUse{
-			IsDetached: in.Status == ec2types.NetworkInterfaceStatusAvailable, Maker: makerDescription.FindString(text(in.Description)),
-		}),
+		Use: snapshot.Keep(useOf(in)),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
@@ -155,6 +168,14 @@ var allInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) []*Interface {
 	}
 	return append(all, Interfaces.Seen(s)...)
 })
+
+// EachInterface returns every interface once, as the list of them has it, or else as its instance does.
+func EachInterface(s *snapshot.Snapshot) []*Interface {
+	return xslices.Filter(allInterfaces(s), func(eni *Interface) bool {
+		listed, isListed := Interfaces.Find(s, eni.ID)
+		return !isListed || listed == eni
+	})
+}
 
 var interfacesByAddress = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Interface] {
 	return indexByPrefix(allInterfaces(s), func(eni *Interface) []netip.Prefix { return eni.Addresses })

@@ -1,9 +1,9 @@
 package aws
 
 import (
-	"path/filepath"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"

@@ -103,7 +103,7 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 		plan := &Plan{
 			Mode: mode, Cluster: name, Resources: contents.ByCluster[""],
 			Destroys: contents.Destroys, Partial: contents.Partial, From: fact.Origin{Source: read.Source},
-Touched: snapshot.Keep(contents.Touched),
+			Touched: snapshot.Keep(contents.Touched),
 		}
 		if name != "" {
 			plan.Resources = slices.Concat(plan.Resources, contents.ByCluster[name])

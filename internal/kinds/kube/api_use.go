@@ -47,7 +47,8 @@ func lastWriter(in metav1.Object) (use APIUse, isRecorded bool) {
 	var newest *metav1.ManagedFieldsEntry
 	entries := in.GetManagedFields()
 	for i := range entries {
-		if entry := &entries[i]; entry.Subresource == "" && !isOfKubernetes(entry.Manager) && (newest == nil || isLater(entry, newest)) {
+		if entry := &entries[i]; entry.Subresource == "" && !isOfKubernetes(entry.Manager) &&
+			(newest == nil || isLater(entry, newest)) {
 			newest = entry
 		}
 	}
@@ -58,7 +59,8 @@ func lastWriter(in metav1.Object) (use APIUse, isRecorded bool) {
 		return APIUse{}, true
 	}
 	var applied metav1.TypeMeta
-	if text := in.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; json.Unmarshal([]byte(text), &applied) == nil && applied.APIVersion != "" {
+	if text := in.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; json.Unmarshal([]byte(text), &applied) == nil &&
+		applied.APIVersion != "" {
 		return APIUse{Version: applied.APIVersion, Writer: "kubectl apply"}, true
 	}
 	return APIUse{}, len(entries) > 0
@@ -73,6 +75,7 @@ func isLater(a, b *metav1.ManagedFieldsEntry) bool {
 }
 
 func isOfKubernetes(manager string) bool {
-	return manager == "kubelet" || strings.HasPrefix(manager, "kube-") || strings.HasPrefix(manager, "api-priority-and-fairness-") ||
+	return manager == "kubelet" || strings.HasPrefix(manager, "kube-") ||
+		strings.HasPrefix(manager, "api-priority-and-fairness-") ||
 		(strings.HasPrefix(manager, "eks") && !strings.HasPrefix(manager, "eksctl"))
 }

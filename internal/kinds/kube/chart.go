@@ -82,11 +82,11 @@ func init() {
 			// Before 0.32 it has its settings under other names, and puts them into a ConfigMap.
 			needs: []string{"settings.clusterName"}, unless: []string{"settings.aws"},
 			variables: []string{"controller.env", "controller.envFrom"},
-			hides:     map[string]string{
-"settings.eksControlPlane": "EKS_CONTROL_PLANE",
-"settings.featureGates": "FEATURE_GATES",
-"settings.isolatedVPC": "ISOLATED_VPC",
-},
+			hides: map[string]string{
+				"settings.eksControlPlane": "EKS_CONTROL_PLANE",
+				"settings.featureGates":    "FEATURE_GATES",
+				"settings.isolatedVPC":     "ISOLATED_VPC",
+			},
 		},
 		"cluster-autoscaler": {
 			software: Autoscaler, name: "aws-cluster-autoscaler",
@@ -132,15 +132,20 @@ func init() {
 			hides: map[string]string{"controller.tags": "tags"}, brings: driver,
 		},
 		"external-dns": {
-			software: ExternalDNS, name: "external-dns",
+			software: ExternalDNS,
+			name:     "external-dns",
 			container: Container{
 				Name: "external-dns", Image: "registry.k8s.io/external-dns/external-dns",
 				Flags: map[string]string{"provider": "aws"},
 			},
-			accountValues: "serviceAccount", tagValue: "image.tag",
+			accountValues: "serviceAccount",
+			tagValue:      "image.tag",
 			// Bitnami's chart has the same name, and is told by the values that only it has.
-			unless:    []string{"namespaceOverride", "extraDeploy", "aws", "extraEnvVars"},
-			variables: []string{"env"}, hides: map[string]string{"provider": "provider", "sources": "source", "extraArgs": MoreFlags},
+			unless: []string{"namespaceOverride", "extraDeploy", "aws", "extraEnvVars"},
+			variables: []string{
+				"env",
+			},
+			hides: map[string]string{"provider": "provider", "sources": "source", "extraArgs": MoreFlags},
 		},
 	}
 }

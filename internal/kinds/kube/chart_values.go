@@ -112,7 +112,7 @@ func (u upgrade) workloadFor(v terraform.Values) *Workload {
 		Meta: u.metaFor(name, v), Containers: []Container{u.containerChange().appliedTo(container)}, ServiceAccount: account,
 		Count: snapshot.Keep(PodCount{Desired: 1}), Refusal: snapshot.Keep[*Condition](nil),
 		Hosting: snapshot.Keep(&Hosting{}), Access: snapshot.Keep[*PodAccess](nil), Settings: snapshot.Keep[*Settings](nil),
-HasGitRepo: snapshot.Keep(false),
+		HasGitRepo: snapshot.Keep(false),
 	}
 	if !v.IsAfter { // nothing says that a pod is missing
 		w.Count = snapshot.Keep(PodCount{Desired: 1, Ready: 1})

@@ -43,7 +43,7 @@ type Workload struct {
 	Settings snapshot.Added[*Settings]  `json:"Settings"`
 	// SidecarPorts are the names of the ports of its init containers, which a Service can lead to if they keep running.
 	SidecarPorts snapshot.Added[[]string] `json:"SidecarPorts"`
-HasGitRepo snapshot.Added[bool] `json:"HasGitRepo"`
+	HasGitRepo   snapshot.Added[bool]     `json:"HasGitRepo"`
 }
 
 // A PodCount is how many pods a workload is to have, and how many its status calls ready.
@@ -75,7 +75,7 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, cou
 		Access: snapshot.Keep(accessOf(&template.Spec)), Settings: snapshot.Keep(settingsOf(&template.Spec, meta)),
 		Hosting:      snapshot.Keep(hostingOf(&template.Spec, template.Annotations)),
 		SidecarPorts: snapshot.Keep(sidecarPorts(&template.Spec)),
-HasGitRepo: hasGitRepo(&template.Spec),
+		HasGitRepo:   hasGitRepo(&template.Spec),
 	}
 }
 

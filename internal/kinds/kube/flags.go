@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 type flagForm int
@@ -62,14 +62,14 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 	},
 	CertManager: {"config": valueFlag},
 	ExternalDNS: {
-		"provider":        valueFlag,
-		"aws-assume-role": valueFlag,
-		"aws-zone-tags":   tagsFlag,
-		"zone-id-filter":  listFlag,
-		"dry-run":         switchFlag,
-"source": listFlag,
-"crd-source-kind": seenFlag,
-"crd-source-apiversion": seenFlag,
+		"provider":              valueFlag,
+		"aws-assume-role":       valueFlag,
+		"aws-zone-tags":         tagsFlag,
+		"zone-id-filter":        listFlag,
+		"dry-run":               switchFlag,
+		"source":                listFlag,
+		"crd-source-kind":       seenFlag,
+		"crd-source-apiversion": seenFlag,
 	},
 	EBSDriver: {
 		"metadata-sources":   valueFlag,
@@ -225,7 +225,9 @@ var (
 		Karpenter: setOf("CLUSTER_ENDPOINT CLUSTER_NAME EKS_CONTROL_PLANE FEATURE_GATES INTERRUPTION_QUEUE ISOLATED_VPC"),
 		VPCCNI: setOf(`CLUSTER_NAME AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS NETWORK_POLICY_ENFORCING_MODE
 			POD_SECURITY_GROUP_ENFORCING_MODE`),
-		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_SOURCE EXTERNAL_DNS_ZONE_ID_FILTER"),
+		ExternalDNS: setOf(
+			"EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_SOURCE EXTERNAL_DNS_ZONE_ID_FILTER",
+		),
 	}
 )
 

@@ -6,11 +6,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The API groups of the Gateway API, and of the Load Balancer Controller's settings for it.

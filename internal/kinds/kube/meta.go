@@ -35,10 +35,10 @@ type Meta struct {
 	// Malformed lists, as JSON pointers, the fields whose values had the wrong type.
 	Malformed []string `json:"Malformed"`
 	// Manager is nil unless a tool is seen to write the object.
-	Manager *Manager    `json:"Manager"`
+	Manager *Manager `json:"Manager"`
 	// API is not kept of most objects. See apiUseOf.
-	API snapshot.Added[*APIUse] `json:"API,omitzero"`
-	From    fact.Origin `json:"From"`
+	API  snapshot.Added[*APIUse] `json:"API,omitzero"`
+	From fact.Origin             `json:"From"`
 }
 
 // Key returns NAME or NAMESPACE/NAME.

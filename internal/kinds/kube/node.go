@@ -136,7 +136,7 @@ func convertNode(in *corev1.Node, meta Meta) *Node {
 		Meta: meta, ProviderID: in.Spec.ProviderID, Unschedulable: in.Spec.Unschedulable,
 		KubeletVersion: in.Status.NodeInfo.KubeletVersion, OSImage: in.Status.NodeInfo.OSImage,
 		KubeletPort: snapshot.Keep(in.Status.DaemonEndpoints.KubeletEndpoint.Port),
-Runtime: snapshot.Keep(in.Status.NodeInfo.ContainerRuntimeVersion),
+		Runtime:     snapshot.Keep(in.Status.NodeInfo.ContainerRuntimeVersion),
 	}
 	for _, address := range in.Status.Addresses {
 		node.Addresses = append(node.Addresses, address.Address)

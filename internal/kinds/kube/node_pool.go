@@ -81,7 +81,7 @@ type nodePool struct {
 				} `json:"nodeClassRef"`
 				Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
 				Taints       []corev1.Taint                   `json:"taints"`
-GracePeriod string `json:"terminationGracePeriod"`
+				GracePeriod  string                           `json:"terminationGracePeriod"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
@@ -94,16 +94,16 @@ GracePeriod string `json:"terminationGracePeriod"`
 func convertNodePool(in *nodePool, meta Meta) *NodePool {
 	template := &in.Spec.Template
 	pool := &NodePool{
-		Meta:         meta,
-		Class:        template.Spec.Class.Name,
-		ClassKind:    cmp.Or(template.Spec.Class.Kind, "EC2NodeClass"),
-		NodeLabels:   template.Metadata.Labels,
-		Requirements: template.Spec.Requirements,
-		Taints:       convertTaints(template.Spec.Taints),
-		Limits:       amounts(in.Spec.Limits),
-		Used:         amounts(in.Status.Resources),
-		Unmet:        unmetOf(in.Status.Conditions, meta),
-HasGracePeriod: snapshot.Keep(template.Spec.GracePeriod != ""),
+		Meta:           meta,
+		Class:          template.Spec.Class.Name,
+		ClassKind:      cmp.Or(template.Spec.Class.Kind, "EC2NodeClass"),
+		NodeLabels:     template.Metadata.Labels,
+		Requirements:   template.Spec.Requirements,
+		Taints:         convertTaints(template.Spec.Taints),
+		Limits:         amounts(in.Spec.Limits),
+		Used:           amounts(in.Status.Resources),
+		Unmet:          unmetOf(in.Status.Conditions, meta),
+		HasGracePeriod: snapshot.Keep(template.Spec.GracePeriod != ""),
 	}
 	if ready := conditionOf(in.Status.Conditions, "Ready"); ready.Status == "False" {
 		pool.Unready = cmp.Or(ready.Reason, "not ready")

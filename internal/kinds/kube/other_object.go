@@ -63,13 +63,18 @@ func OtherObjectIn(raw []byte, kind string, at Place) *OtherObject {
 	if _, err := lenient.Unmarshal(raw, &in); err != nil || in.Name+in.GenerateName == "" {
 		return nil
 	}
-	o := &OtherObject{Kind: kind, Name: cmp.Or(in.Name, in.GenerateName), Proposed: in.UID == "" && in.ResourceVersion == "", From: at.Origin}
+	o := &OtherObject{
+		Kind:     kind,
+		Name:     cmp.Or(in.Name, in.GenerateName),
+		Proposed: in.UID == "" && in.ResourceVersion == "",
+		From:     at.Origin,
+	}
 	tracked, isTracked := compat.FindTracked(kind)
 	if !withoutNamespace[kind] && (!isTracked || tracked.Namespaced) {
 		o.Namespace = cmp.Or(at.Override, in.Namespace, at.Namespace, metav1.NamespaceDefault)
 	}
-	var isRecorded bool
-	if o.API, isRecorded = apiUseOf(&in, at.API, kind, o.Proposed).Fact(at.Origin).Get(); o.API == nil && (isRecorded || !isTracked) {
+	use, isRecorded := apiUseOf(&in, at.API, kind, o.Proposed).Fact(at.Origin).Get()
+	if o.API = use; use == nil && (isRecorded || !isTracked) {
 		return nil
 	}
 	return o

@@ -74,7 +74,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		Containers: convertContainers(&in.Spec, &in.ObjectMeta, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
 		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOfReplica(&in.Spec, meta)),
-HasGitRepo: hasGitRepo(&in.Spec),
+		HasGitRepo: hasGitRepo(&in.Spec),
 	}
 	addVolumes(pod, in.Spec.Volumes)
 	if pod.Node == "" || len(pod.Claims) > 0 {

@@ -18,7 +18,10 @@ var types = xslices.Filter(kube.Types(), func(t *kube.Type) bool {
 })
 
 // Needs is what the model reads.
-var Needs = slices.Concat(snapshot.Inputs{kube.OtherObjects}, xslices.Map(types, func(t *kube.Type) snapshot.Input { return t.Kind }))
+var Needs = slices.Concat(
+	snapshot.Inputs{kube.OtherObjects},
+	xslices.Map(types, func(t *kube.Type) snapshot.Input { return t.Kind }),
+)
 
 // A Use is one object in such a version.
 type Use struct {

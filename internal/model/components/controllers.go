@@ -98,10 +98,10 @@ func workOf(s *snapshot.Snapshot, software kube.Software) fact.Fact[fact.Evidenc
 	// What is left of a controller that is proved absent counts only if it was read.
 	unlisted := func(gaps ...*fact.Gap) *fact.Gap {
 		first := fact.FirstGap(gaps...)
-		if first != nil && (first.Tried || !controllers.Of(s, software)[0].Installed.IsAbsent()) {
+		if first == nil || first.Tried || !controllers.Of(s, software)[0].Installed.IsAbsent() {
 			return first
 		}
-		return nil
+		return kube.Deployments.Unlisted(s) // one that is scaled to zero has no pod
 	}
 	switch software {
 	case kube.LoadBalancerController:

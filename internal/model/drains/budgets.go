@@ -24,14 +24,18 @@ var Selected = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *kube.Budget) fact
 	}
 	selector, err := labels.Parse(*b.Selector)
 	if gap := b.Unfilled(*b.Selector); gap != nil || err != nil {
-		return fact.Unknown[[]*kube.Pod](cmp.Or(gap, fact.Need("a valid selector in "+b.Subject().String(), "correct it in "+b.From.String())))
+		return fact.Unknown[[]*kube.Pod](
+			cmp.Or(gap, fact.Need("a valid selector in "+b.Subject().String(), "correct it in "+b.From.String())),
+		)
 	}
 	if gap := kube.Pods.In(s, b.Namespace).Gap(); gap != nil {
 		return fact.Unknown[[]*kube.Pod](gap)
 	}
-	return fact.Of(xslices.Filter(slices.Concat(candidates(s, b.Namespace, selector), podsToCome(s, b.Namespace)), func(pod *kube.Pod) bool {
-		return isLive(pod) && selector.Matches(labels.Set(pod.Labels))
-	}))
+	return fact.Of(
+		xslices.Filter(slices.Concat(candidates(s, b.Namespace, selector), podsToCome(s, b.Namespace)), func(pod *kube.Pod) bool {
+			return isLive(pod) && selector.Matches(labels.Set(pod.Labels))
+		}),
+	)
 })
 
 func isLive(pod *kube.Pod) bool { return !pod.Finished && !pod.Deleting }
@@ -84,10 +88,15 @@ func IsEvicted(pod *kube.Pod) bool {
 }
 
 // BudgetsOf returns the budgets that are known to select a pod.
-func BudgetsOf(s *snapshot.Snapshot, pod *kube.Pod) []*kube.Budget { return budgetsByPod(s, pod.Namespace)[pod] }
+func BudgetsOf(s *snapshot.Snapshot, pod *kube.Pod) []*kube.Budget {
+	return budgetsByPod(s, pod.Namespace)[pod]
+}
 
 var budgetsByPod = snapshot.DeriveBy(func(s *snapshot.Snapshot, namespace string) map[*kube.Pod][]*kube.Budget {
-	return xslices.GroupByEach(kube.Budgets.SeenIn(s, namespace), func(b *kube.Budget) []*kube.Pod { return Selected(s, b).Or(nil) })
+	return xslices.GroupByEach(
+		kube.Budgets.SeenIn(s, namespace),
+		func(b *kube.Budget) []*kube.Pod { return Selected(s, b).Or(nil) },
+	)
 })
 
 // A Flaw is why a budget never allows an eviction.
@@ -117,7 +126,11 @@ type Allowance struct {
 func AllowanceOf(s *snapshot.Snapshot, b *kube.Budget, pods []*kube.Pod) fact.Fact[Allowance] {
 	count := countPods(s, pods)
 	a := Allowance{Healthy: count.healthy, HasScale: !count.lacksScale && !count.mayLackScale && count.expected == count.healthy}
-	limit, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(cmp.Or(b.MaxUnavailable, b.MinAvailable))), count.expected, true)
+	limit, err := intstr.GetScaledValueFromIntOrPercent(
+		new(intstr.Parse(cmp.Or(b.MaxUnavailable, b.MinAvailable))),
+		count.expected,
+		true,
+	)
 	a.Desired = limit
 	if b.MaxUnavailable != "" {
 		a.Desired = max(count.expected-limit, 0)
@@ -135,8 +148,10 @@ func AllowanceOf(s *snapshot.Snapshot, b *kube.Budget, pods []*kube.Pod) fact.Fa
 	case a.Healthy <= a.Desired:
 		a.Flaw = KeepsAll
 	case b.GoesByScale() && count.mayLackScale && !b.Counted:
-		return fact.Unknown[Allowance](fact.NeedKubectl("whether the controller of the pods of "+b.Subject().String()+" has a scale",
-			"describe", "poddisruptionbudget", "-n", b.Namespace, b.Name))
+		return fact.Unknown[Allowance](
+			fact.NeedKubectl("whether the controller of the pods of "+b.Subject().String()+" has a scale",
+				"describe", "poddisruptionbudget", "-n", b.Namespace, b.Name),
+		)
 	}
 	return fact.Known(a, b.From)
 }

@@ -6,12 +6,12 @@ package drains
 import (
 	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/followers"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 // Needs is what the model reads.
@@ -37,9 +37,12 @@ type Drain struct {
 
 // IsAhead reports whether an upgrade or a plan may drain any node.
 func IsAhead(s *snapshot.Snapshot) bool {
+	if rolled := rolledGroups(s); rolled.Gap() != nil || len(rolled.Or(nil)) > 0 {
+		return true
+	}
 	u, isUpgraded := kube.UpgradeOf(s)
-	rolled := rolledGroups(s)
-	return (isUpgraded && u.NodesMoved) || rolled.Gap() != nil || len(rolled.Or(nil)) > 0
+	mayMove := func(node *kube.Node) bool { return !kube.UpgradedKubelet(s, node.Subject()).IsAbsent() }
+	return isUpgraded && u.NodesMoved && (kube.Nodes.Incomplete(s) != nil || kube.Nodes.Any(s, mayMove))
 }
 
 // A rolledGroup is a managed node group whose machines a plan replaces.
@@ -79,7 +82,9 @@ func of(s *snapshot.Snapshot, node *kube.Node) fact.Fact[Drain] {
 		return fact.Unknown[Drain](gap)
 	}
 	group, isRolled := rolled[groupName]
-	if isRolled && !group.Forces {
+	if isRolled && group.Forces {
+		return none
+	} else if isRolled {
 		r := group.resource
 		return fact.Of(Drain{EKS, fact.Shows("the plan changes", group.Drains+" of "+r.Address, r.From).About(r.Subject())})
 	}
@@ -88,8 +93,6 @@ func of(s *snapshot.Snapshot, node *kube.Node) fact.Fact[Drain] {
 		u, _ := kube.UpgradeOf(s)
 		drain := Drain{Kubectl, fact.Shows("its node is drained for", "Kubernetes "+compat.Name(k.Minor), upgraded.From())}
 		switch {
-		case isRolled && upgraded.From().Planned:
-			return none
 		case u.Installer == kube.ByKops:
 			drain.By = Kops
 		case poolName != "":

@@ -100,7 +100,9 @@ func followsClass(s *snapshot.Snapshot, poolName string, class *kube.NodeClass) 
 		class, _ = kube.NodeClasses.Find(s, pool.Class)
 	}
 	if class == nil {
-		return fact.Unknown[bool](kube.NodeClasses.Need("the EC2NodeClasses, which tell whether Karpenter's nodes follow an upgrade"))
+		return fact.Unknown[bool](
+			kube.NodeClasses.Need("the EC2NodeClasses, which tell whether Karpenter's nodes follow an upgrade"),
+		)
 	}
 	return fact.Then(hosts.HasAlias(class), func(hasAlias bool) fact.Fact[bool] {
 		if hasAlias {

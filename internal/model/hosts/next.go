@@ -9,12 +9,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 )
 
 // nextHosts returns a host for each thing that will launch a node.

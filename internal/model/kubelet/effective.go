@@ -36,8 +36,8 @@ var fields = map[machine.Key]struct {
 	flag, fallback string
 	isList         bool
 }{
-	machine.ClusterDNS: {flag: "cluster-dns", isList: true},
-	machine.MaxPods:    {flag: "max-pods", fallback: "110"},
+	machine.ClusterDNS:   {flag: "cluster-dns", isList: true},
+	machine.MaxPods:      {flag: "max-pods", fallback: "110"},
 	machine.FailCgroupV1: {flag: "fail-cgroupv1"},
 }
 

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/failures"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // A group is what a managed node group and an Auto Scaling group both launch with.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -19,7 +20,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // Needs is what the model reads.

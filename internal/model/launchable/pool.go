@@ -93,7 +93,8 @@ var ofClass = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass
 	selection, gap := class.Images.Fact(class.From).Unpack()
 	a.lacks(gap)
 	hasAlias := gap == nil && len(selection.Terms) == 0
-	isAliasJudged := hasAlias && a.requireFamily(s, fact.Shows("image family of "+a.Source, class.Family, class.From), "", class.From)
+	isAliasJudged := hasAlias &&
+		a.requireFamily(s, fact.Shows("image family of "+a.Source, class.Family, class.From), "", class.From)
 	terms := fact.Shows(
 		"amiSelectorTerms of "+a.Source,
 		cmp.Or(strings.Join(selection.Terms, ", "), "an alias or tags"),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -12,7 +13,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 var hostsByNode = snapshot.Index(hosts.All, func(h *hosts.Host) *kube.Node { return h.Node })
@@ -34,7 +34,8 @@ var nextByGroup = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []subject.Re
 // kubeletOf returns a Node's kubelet, or that of its successor if a change has EKS or Karpenter replace it with another version.
 func kubeletOf(s *snapshot.Snapshot, node *kube.Node) Component {
 	own := component(Kubelet, node.Subject(), node.Name, node.KubeletVersion, node.From)
-	if u, ok := kube.UpgradeOf(s); ok && (!u.NodesMoved && u.Previous == u.Today || !kube.UpgradedKubelet(s, own.Subject).IsAbsent()) {
+	u, isUpgraded := kube.UpgradeOf(s)
+	if isUpgraded && ((!u.NodesMoved && u.Previous == u.Today) || !kube.UpgradedKubelet(s, own.Subject).IsAbsent()) {
 		return upgraded(s, own)
 	}
 	h, ok := xslices.First(hostsByNode(s, node))

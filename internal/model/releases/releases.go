@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -15,7 +16,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The programs that a Component can be.
@@ -170,7 +170,9 @@ func ControlPlane(s *snapshot.Snapshot) fact.Fact[Component] {
 }
 
 // Evidence shows an API server's version.
-func (c Component) Evidence() fact.Evidence { return fact.Shows("Kubernetes version", c.Version, c.From) }
+func (c Component) Evidence() fact.Evidence {
+	return fact.Shows("Kubernetes version", c.Version, c.From)
+}
 
 // Unsupported returns an API server that does not support the client. A client
 // beside an API server is upgraded with it, so it is held against that one alone.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/gateways"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 )
 
 // DefinitionNeeds is what tells which definitions are served, and which are in use.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
@@ -13,7 +14,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 // Needs is what the model reads.
@@ -90,9 +90,19 @@ func (in Installation) Range() (compat.Range, bool) {
 	return compat.Range{}, false
 }
 
-// Supporting returns the oldest release that supports all versions of Kubernetes from one to another, if the table has one.
-func Supporting(t *compat.Controller, from, to int) (compat.Release, bool) {
-	r, ok := xslices.Find(t.Ranges, func(r compat.Range) bool { return r.Holds(from) && r.Holds(to) && r.Failure == "" })
+// Supporting returns the nearest release that supports all versions of Kubernetes from one to another, if the table has one.
+// It is a later one, unless its own is too new for them.
+func (in Installation) Supporting(from, to int) (compat.Release, bool) {
+	own, _ := in.Range()
+	candidates := xslices.Filter(
+		in.Table.Ranges,
+		func(r compat.Range) bool { return r.Holds(from) && r.Holds(to) && r.Failure == "" },
+	)
+	isTooNew := to < own.Lowest
+	if isTooNew {
+		slices.Reverse(candidates)
+	}
+	r, ok := xslices.Find(candidates, func(r compat.Range) bool { return in.Is(r.From, nil) == isTooNew })
 	return r.From, ok
 }
 
@@ -144,7 +154,8 @@ func (in Installation) OnlyPodIdentity(s *snapshot.Snapshot) fact.Fact[fact.Evid
 			continue
 		}
 		account = pod.ServiceAccount
-		if credentials.SourceOf(pod) == credentials.Agent && credentials.Variable(pod.Containers, credentials.RoleVariable) == "" {
+		if credentials.SourceOf(pod) == credentials.Agent &&
+			credentials.Variable(pod.Containers, credentials.RoleVariable) == "" {
 			return fact.Of(fact.Shows("credentials of pod "+pod.Key(), "Pod Identity ("+credentials.AgentVariable+")", pod.From))
 		}
 	}
@@ -156,6 +167,12 @@ func (in Installation) OnlyPodIdentity(s *snapshot.Snapshot) fact.Fact[fact.Evid
 		} else if found.IsKnown() && own.Role != "" {
 			return none
 		}
-		return fact.Of(fact.Shows("credentials of ServiceAccount "+key, "a Pod Identity association, and no role for IRSA", association.From))
+		return fact.Of(
+			fact.Shows(
+				"credentials of ServiceAccount "+key,
+				"a Pod Identity association, and no role for IRSA",
+				association.From,
+			),
+		)
 	})
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
-	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -22,7 +23,7 @@ func holderOf(s *snapshot.Snapshot, eni *aws.Interface) (Holder, bool) {
 	use, gap := eni.Use.Fact(eni.From).Unpack()
 	owner, isOfBalancer := strings.CutPrefix(eni.Description, "ELB ")
 	switch {
-	case removes(s, "aws_network_interface", eni.ID):
+	case removes(s, "aws_network_interface", eni.ID), goesWithService(s, eni, use):
 		return Holder{}, false
 	case eni.Instance != "":
 		return holderOfInstance(s, eni.Instance)
@@ -32,7 +33,8 @@ func holderOf(s *snapshot.Snapshot, eni *aws.Interface) (Holder, bool) {
 		}
 		return holderOfBalancer(s, owner, eni.From)
 	// The provider deletes those that these services leave behind.
-	case use.Maker == aws.LambdaInterface, use.IsDetached && (use.Maker == aws.DMSInterface || eni.Description == aws.RDSInterface):
+	case use.Maker == aws.LambdaInterface,
+		use.IsDetached && (use.Maker == aws.DMSInterface || eni.Description == aws.RDSInterface):
 		return Holder{}, false
 	}
 	h := Holder{Name: eni.ID, Subject: aws.Interfaces.Ref(eni.ID), Gap: gap}
@@ -51,7 +53,7 @@ func holderOf(s *snapshot.Snapshot, eni *aws.Interface) (Holder, bool) {
 	}
 	if touched, ok := mayOwn(s, description); ok {
 		h.Gap = fact.Need("whether an interface such as "+eni.ID+" goes with the plan's "+touched,
-			"look its description up with aws ec2 describe-network-interfaces")
+			"delete that resource first, and check again")
 	}
 	return h, true
 }
@@ -86,7 +88,8 @@ func holderOfInstance(s *snapshot.Snapshot, id string) (Holder, bool) {
 	}
 	tags := instance.Tags
 	group, scaler := tags["eks:cluster-name"]+":"+tags["eks:nodegroup-name"], tags["aws:autoscaling:groupName"]
-	isOfAutoMode := instance.Managed && slices.ContainsFunc(tags.Clusters(), func(name string) bool { return removes(s, "aws_eks_cluster", name) })
+	isOfAutoMode := instance.Managed &&
+		slices.ContainsFunc(tags.Clusters(), func(name string) bool { return removes(s, "aws_eks_cluster", name) })
 	if isOfAutoMode || removes(s, "aws_eks_node_group", group) || removes(s, "aws_autoscaling_group", scaler) {
 		return h, false
 	}
@@ -98,8 +101,11 @@ func holderOfInstance(s *snapshot.Snapshot, id string) (Holder, bool) {
 	if pool == "" {
 		h.Evidence.Add(fact.Shows("instance "+id, "of "+cmp.Or(instance.Group(), "no group")+", which the plan does not delete",
 			instance.From).About(h.Subject))
-		if touched, ok := mayOwn(s, ""); ok && instance.Group() == "" {
-			h.Gap = fact.Need("whether an instance such as "+id+" goes with the plan's "+touched, "look its tags up with aws ec2 describe-instances")
+		if touched, ok := removesAny(s, makersOfMachines); ok && instance.Group() == "" {
+			h.Gap = fact.Need(
+				"whether an instance such as "+id+" goes with the plan's "+touched,
+				"delete that resource first, and check again",
+			)
 		}
 		return h, true
 	}
@@ -112,7 +118,7 @@ func holderOfInstance(s *snapshot.Snapshot, id string) (Holder, bool) {
 }
 
 func holderOfBalancer(s *snapshot.Snapshot, name string, from fact.Origin) (Holder, bool) {
-	h := Holder{Sort: Balancer, Name: name, Subject: subject.Type("loadbalancer").Of(name)}
+	h := Holder{Sort: Balancer, Name: name, Subject: paths.BalancerType.Of(name)}
 	for _, resourceType := range []string{"aws_lb", "aws_alb", "aws_elb"} {
 		if h.Gap = fact.FirstGap(h.Gap, ifChanged(s, resourceType, name)); removes(s, resourceType, name) {
 			return h, false
@@ -130,7 +136,9 @@ func holderOfBalancer(s *snapshot.Snapshot, name string, from fact.Origin) (Hold
 	if len(h.Owners) == 0 {
 		h.Evidence.Add(fact.Shows("load balancer "+name, "not deleted by the plan", from).About(h.Subject))
 	} else {
-		h.Evidence.Add(fact.Shows("load balancer "+name, "made for "+prose.Some(subject.Strings(h.Owners), 3), from).About(h.Subject))
+		h.Evidence.Add(
+			fact.Shows("load balancer "+name, "made for "+prose.Some(subject.Strings(h.Owners), 3), from).About(h.Subject),
+		)
 	}
 	// Only its tags tell Auto Mode's from the controller's.
 	if eks, isEKS := aws.EKS(s.Before); tags == nil && isEKS && eks.AutoModeBalancing && s.Gone {
@@ -147,8 +155,10 @@ func (h Holder) unlessOwnersGo(s *snapshot.Snapshot) (Holder, bool) {
 		return h, false
 	}
 	if by, ok := mayDeleteObjects(s, len(h.Owners) == 0); ok {
-		h.Gap = fact.Need("whether the plan's "+by+" takes with it the Services, Ingresses and NodePools that have resources in the VPC",
-			"delete those that it does not hold, and wait for their load balancers and nodes to go, before the apply")
+		h.Gap = fact.Need(
+			"whether the plan's "+by+" takes with it the Services, Ingresses and NodePools that have resources in the VPC",
+			"delete those that it does not hold, and wait for their load balancers and nodes to go, before the apply",
+		)
 	}
 	return h, true
 }
@@ -161,17 +171,24 @@ func holderOfGroup(s *snapshot.Snapshot, group *aws.SecurityGroup) (Holder, bool
 		(isEKS && eks.SecurityGroup == group.ID && removes(s, "aws_eks_cluster", eks.ID)) {
 		return h, false
 	}
+	if isEKS && strings.HasPrefix(group.Name, "eks-remoteAccess-") &&
+		removes(s, "aws_eks_node_group", eks.ID+":"+group.Tags["eks:nodegroup-name"]) {
+		return h, false
+	}
 	shown := fact.Shows("security group "+group.Label(), "not deleted by the plan", group.From).About(h.Subject)
 	if h.Evidence.Add(shown); !strings.HasPrefix(group.Name, "k8s-") {
-		if touched, ok := mayOwn(s, ""); ok && group.Name != "default" {
+		if touched, ok := removesAny(s, makersOfMachines); ok && group.Name != "default" {
 			h.Gap = fact.Need("whether a security group such as "+group.ID+" goes with the plan's "+touched,
-				"look its description up with aws ec2 describe-security-groups")
+				"delete that resource first, and check again")
 		}
 		return h, true
 	}
 	// A controller deletes its group with the last load balancer that has it.
 	h.Sort, h.Gap = ControllerGroup, aws.Interfaces.In(s.Before, group.VPC).Gap()
-	users := xslices.Filter(interfacesUsing(s.Before, group.ID), func(eni *aws.Interface) bool { return strings.HasPrefix(eni.Description, "ELB ") })
+	users := xslices.Filter(
+		interfacesUsing(s.Before, group.ID),
+		func(eni *aws.Interface) bool { return strings.HasPrefix(eni.Description, "ELB ") },
+	)
 	stays := len(users) == 0
 	for _, eni := range users {
 		if balancer, remains := holderOf(s, eni); remains && (!stays || h.Gap != nil) {

@@ -4,6 +4,7 @@
 package teardown
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{aws.Interfaces, aws.SecurityGroups, kube.Ingresses, kube.Gateways}
+var Needs = snapshot.Inputs{aws.Interfaces, aws.SecurityGroups, aws.RouteTables, aws.Databases, kube.Ingresses, kube.Gateways}
 
 // A Sort is a kind of holder, each with a remedy of its own.
 type Sort int
@@ -33,6 +34,8 @@ const (
 	Group
 	ControllerGroup
 	Rule
+	Subnet
+	RouteTable
 )
 
 // A Holder is something that is still there when the deletion is tried.
@@ -78,7 +81,7 @@ func HoldersOf(s *snapshot.Snapshot, d Deletion) (holders []Holder, gap *fact.Ga
 	}
 	for _, eni := range interfacesUsing(s.Before, d.ID) {
 		// A plan can give an interface other security groups.
-		if next, remains := aws.Interfaces.Find(s, eni.ID); remains && !slices.Contains(usedBy(next), d.ID) {
+		if next, remains := interfaceAfter(s, eni.ID); remains && !slices.Contains(usedBy(next), d.ID) {
 			continue
 		}
 		if holder, stays := holderOf(s, eni); stays && !leaves(s, eni, d) {
@@ -90,17 +93,52 @@ func HoldersOf(s *snapshot.Snapshot, d Deletion) (holders []Holder, gap *fact.Ga
 	if d.Type == "aws_subnet" {
 		return holders, gap
 	}
+	if d.Type == "aws_vpc" {
+		more, strayGap := strays(s, d.VPC)
+		holders, gap = append(holders, more...), fact.FirstGap(gap, strayGap)
+	}
 	groups, rulesGap := holdingGroups(s, d)
 	return append(holders, groups...), fact.FirstGap(gap, aws.SecurityGroups.In(s.Before, d.VPC).Gap(), rulesGap)
+}
+
+func interfaceAfter(s *snapshot.Snapshot, id string) (*aws.Interface, bool) {
+	if eni, isListed := aws.Interfaces.Find(s, id); isListed {
+		return eni, true
+	}
+	return aws.InterfaceByID(s, id)
+}
+
+// strays returns the subnets and route tables of a VPC that the plan leaves, with the gap if there may be more.
+func strays(s *snapshot.Snapshot, vpc string) (holders []Holder, gap *fact.Gap) {
+	add := func(sort Sort, resourceType string, kind snapshot.Kind, r *aws.Resource) {
+		if ref := kind.Ref(r.ID); !removes(s, resourceType, r.ID) {
+			h := Holder{Sort: sort, Name: r.ID, Subject: ref}
+			h.Evidence.Add(fact.Shows(r.ID, "in the VPC, and not deleted by the plan", r.From).About(ref))
+			if touched, ok := removesAny(s, []string{"aws_cloudformation_stack"}); ok {
+				h.Gap = fact.Need("whether "+r.ID+" goes with the plan's "+touched, "delete that resource first, and check again")
+			}
+			holders = append(holders, h)
+		}
+	}
+	for _, subnet := range aws.Subnets.SeenIn(s.Before, vpc) {
+		add(Subnet, "aws_subnet", aws.Subnets, &subnet.Resource)
+	}
+	for _, table := range aws.RouteTables.SeenIn(s.Before, vpc) {
+		// The provider first gives the VPC its original main table back.
+		if _, isRestored := removesAny(s, []string{"aws_main_route_table_association"}); !table.Main && !isRestored {
+			add(RouteTable, "aws_route_table", aws.RouteTables, &table.Resource)
+		}
+	}
+	return holders, fact.FirstGap(aws.Subnets.In(s.Before, vpc).Gap(), aws.RouteTables.In(s.Before, vpc).Gap())
 }
 
 func usedBy(eni *aws.Interface) []string { return append([]string{eni.VPC, eni.Subnet}, eni.Groups...) }
 
 // interfacesUsing finds them by the id of their VPC, their subnet or one of their security groups.
-var interfacesUsing = snapshot.IndexEach(aws.Interfaces.Seen, usedBy)
+var interfacesUsing = snapshot.IndexEach(aws.EachInterface, usedBy)
 
 func showUse(eni *aws.Interface, d Deletion) fact.Evidence {
-	use, ref := "is in "+eni.Subnet, aws.Subnets.Ref(eni.Subnet)
+	use, ref := "is in "+cmp.Or(eni.Subnet, eni.VPC), aws.Subnets.Ref(eni.Subnet)
 	if d.Type == "aws_security_group" {
 		use, ref = "has "+d.ID, aws.SecurityGroups.Ref(d.ID)
 	}
@@ -112,7 +150,9 @@ func leaves(s *snapshot.Snapshot, eni *aws.Interface, d Deletion) bool {
 	name, isOfEKS := strings.CutPrefix(eni.Description, "Amazon EKS ")
 	was, existed := aws.EKSClusters.Find(s.Before, name)
 	eks, exists := aws.EKSClusters.Find(s, name)
-	has := func(c *aws.EKSCluster) bool { return slices.Contains(c.Subnets, d.ID) || slices.Contains(c.Groups, d.ID) }
+	has := func(c *aws.EKSCluster) bool {
+		return slices.Contains(c.Subnets, d.ID) || slices.Contains(c.Groups, d.ID)
+	}
 	return isOfEKS && existed && exists && has(was) && !has(eks)
 }
 
@@ -137,7 +177,10 @@ func holdingGroups(s *snapshot.Snapshot, d Deletion) (holders []Holder, gap *fac
 	if iac.TouchedNamed(s, d.Type, d.ID).Or(terraform.Touched{}).Revokes {
 		return nil, nil
 	}
-	if slices.ContainsFunc(all, func(g *aws.SecurityGroup) bool { return !g.HasRules && g.ID != d.ID && !removes(s, d.Type, g.ID) }) {
+	if slices.ContainsFunc(
+		all,
+		func(g *aws.SecurityGroup) bool { return !g.HasRules && g.ID != d.ID && !removes(s, d.Type, g.ID) },
+	) {
 		gap = aws.SecurityGroups.Need("all rules of the VPC's security groups")
 	}
 	for _, group := range groupsNaming(s.Before, d.ID) {

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // The CSI drivers of AWS. That of Auto Mode serves no other name.

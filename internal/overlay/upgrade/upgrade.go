@@ -92,7 +92,7 @@ func (r *route) addPlanned() {
 }
 
 func (r *route) addAsked(version string) error {
-	oldest, newest, shown := versionsOf(r.start)
+	oldest, newest, shown := r.versions()
 	target, ok := Parse(version)
 	switch {
 	case !ok:
@@ -116,9 +116,10 @@ func (r *route) addAsked(version string) error {
 	return nil
 }
 
-// versionsOf returns the API servers' oldest and newest minor versions, and how a message speaks of them.
+// versions returns the API servers' oldest and newest minor versions, and how a message speaks of them.
 // Without any, the oldest is 0 and the newest is that of a kubelet, which no API server trails.
-func versionsOf(s *snapshot.Snapshot) (oldest, newest int, shown string) {
+func (r *route) versions() (oldest, newest int, shown string) {
+	s := r.start
 	cluster := "the cluster"
 	if name, ok := s.Name.Get(); ok {
 		cluster = "cluster " + name
@@ -126,7 +127,7 @@ func versionsOf(s *snapshot.Snapshot) (oldest, newest int, shown string) {
 	if servers, ok := releases.APIServers(s).Get(); ok {
 		byMinor := func(a, b releases.Component) int { return a.Minor - b.Minor }
 		oldest, newest = slices.MinFunc(servers, byMinor).Minor, slices.MaxFunc(servers, byMinor).Minor
-		if eks, isEKS := aws.EKS(s); isEKS && s.Changes(aws.EKSClusters) && eks.From.Planned {
+		if len(r.stages) > 0 {
 			return oldest, newest, cluster + " has " + compat.Name(newest) + " once the plan is applied"
 		}
 		return oldest, newest, cluster + " runs " + compat.Name(newest)

@@ -45,7 +45,7 @@ type Contents struct {
 	ByCluster map[string][]*Managed
 	// Destroys is set if all that it does is delete, and Partial if it leaves out some of what the code declares.
 	Destroys, Partial bool
-	Touched []Touched
+	Touched           []Touched
 	// Remark is what the user should know, or "".
 	Remark string
 }

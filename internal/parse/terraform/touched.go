@@ -1,8 +1,9 @@
 package terraform
 
 import (
-	"reflect"
 	"cmp"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +14,14 @@ import (
 // converted are kept too, and so are those of every cluster in the plan.
 type Touched struct {
 	Type string `json:"Type"`
-	// Name is the id or the name by which interfaces and tags speak of it. It is "" for other types, of which one stands for all.
+	// Name is the id or the name by which interfaces and tags speak of it. It is "" if it has neither, and one
+	// then stands for all of its type.
 	Name    string `json:"Name"`
 	Removes bool   `json:"Removes"`
 	// Drains is the attribute whose change has EKS replace a node group's machines, or "". Forces is set if it then evicts pods
 	// whatever their budgets say.
 	Drains string `json:"Drains"`
-	Forces bool `json:"Forces"`
+	Forces bool   `json:"Forces"`
 	// Revokes is set for a security group that takes with it the rules which name it.
 	Revokes bool `json:"Revokes"`
 }
@@ -33,6 +35,13 @@ var namingAttributes = map[string]string{
 	"aws_efs_mount_target":                   "id",
 	"aws_eks_cluster":                        "name",
 	"aws_eks_node_group":                     "id",
+	"aws_elasticache_cluster":                "cluster_id",
+	"aws_elasticache_replication_group":      "replication_group_id",
+	"aws_elasticsearch_domain":               "domain_name",
+	"aws_msk_cluster":                        "cluster_name",
+	"aws_opensearch_domain":                  "domain_name",
+	"aws_route_table":                        "id",
+	"aws_subnet":                             "id",
 	"aws_elb":                                "name",
 	"aws_instance":                           "id",
 	"aws_lb":                                 "name",
@@ -42,7 +51,10 @@ var namingAttributes = map[string]string{
 	"aws_vpc_endpoint":                       "id",
 }
 
-// IsNamed reports whether resources of a type have a Touched.Name.
+// ResourceID matches the ids that EC2 and its neighbours give, such as rslvr-in-0123456789abcdef0.
+var ResourceID = regexp.MustCompile(`\b[a-z]{1,8}(?:-[a-z]{1,8})?-[0-9a-f]{8}(?:[0-9a-f]{9})?\b`)
+
+// IsNamed reports whether all resources of a type have a Touched.Name.
 func IsNamed(resourceType string) bool { return namingAttributes[resourceType] != "" }
 
 func (d *Document) touch(r *resource) {
@@ -53,6 +65,8 @@ func (d *Document) touch(r *resource) {
 	t := Touched{Type: r.Type, Removes: r.Action.Removes(), Revokes: r.before["revoke_rules_on_delete"] == true}
 	if IsNamed(r.Type) {
 		t.Name = text(namingAttributes[r.Type])
+	} else if id := text("id"); ResourceID.FindString(id) == id {
+		t.Name = id
 	}
 	if r.Type == "aws_eks_node_group" {
 		t.Name = text("cluster_name") + ":" + text("node_group_name")

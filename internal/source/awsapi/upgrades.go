@@ -21,7 +21,10 @@ func (r *reader) planned() []*terraform.Managed {
 	if r.target.Saved == nil {
 		return nil
 	}
-	return xslices.FlatMap(iac.Plans.ReadIn(r.target.Saved()...), func(plan *iac.Plan) []*terraform.Managed { return plan.Resources })
+	return xslices.FlatMap(
+		iac.Plans.ReadIn(r.target.Saved()...),
+		func(plan *iac.Plan) []*terraform.Managed { return plan.Resources },
+	)
 }
 
 // describeAddOnVersions asks for every version of Kubernetes, so that a snapshot can be asked about any upgrade.
@@ -34,8 +37,15 @@ func describeAddOnVersions(c *call) error {
 	}
 	return each(c, distinct(names), func(_ context.Context, name string) error {
 		var whole []snapshot.Record // a list that breaks off would prove versions absent
-		paginator := eks.NewDescribeAddonVersionsPaginator(c.eks, &eks.DescribeAddonVersionsInput{AddonName: &name, MaxResults: smallPageSize})
-		err := eachPage(c.ctx, paginator, func(page *eks.DescribeAddonVersionsOutput) { whole = append(whole, c.convert(page)...) })
+		paginator := eks.NewDescribeAddonVersionsPaginator(
+			c.eks,
+			&eks.DescribeAddonVersionsInput{AddonName: &name, MaxResults: smallPageSize},
+		)
+		err := eachPage(
+			c.ctx,
+			paginator,
+			func(page *eks.DescribeAddonVersionsOutput) { whole = append(whole, c.convert(page)...) },
+		)
 		if err == nil {
 			c.keep(whole...)
 		}

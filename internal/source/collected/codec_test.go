@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -94,6 +95,12 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[kube.HeaderSettings](empty))
 	case *snapshot.Added[[]aws.Forward]:
 		*value = snapshot.Keep(filled[[]aws.Forward](empty))
+	case *snapshot.Added[*kube.APIUse]:
+		*value = snapshot.Keep(filled[*kube.APIUse](empty))
+	case *snapshot.Added[aws.InterfaceUse]:
+		*value = snapshot.Keep(filled[aws.InterfaceUse](empty))
+	case *snapshot.Added[[]terraform.Touched]:
+		*value = snapshot.Keep(filled[[]terraform.Touched](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:
@@ -157,6 +164,9 @@ func fillByKind(v reflect.Value, empty bool) {
 
 func TestEveryFieldOfEveryKindComesBack(t *testing.T) {
 	for _, kind := range snapshot.Kinds() {
+		if kind == kube.Upgrades { // it is the question that is put to a snapshot, and is never stored
+			continue
+		}
 		if kind.Spec().ID == "" && kind != iac.Fillings && kind != kube.Rollouts { // they are worked out from other kinds
 			t.Errorf("%s has no name in snapshots", kind.Name())
 		}

@@ -10,12 +10,12 @@ import (
 	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeseam/kubeseam/internal/compat"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
-	"github.com/kubeseam/kubeseam/internal/compat"
 )
 
 // typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
@@ -118,9 +118,9 @@ func (f *file) looseObject(raw []byte, line int) error {
 // An itemList is the items of a Kubernetes list.
 type itemList struct {
 	*document
-	kinds      map[snapshot.Kind]bool
+	kinds map[snapshot.Kind]bool
 	// others holds the tracked kinds of which it has observed objects, and that have no type.
-	others []string
+	others     []string
 	namespaces map[string]bool
 	count      int
 	proposed   bool
@@ -234,7 +234,10 @@ func (l *itemList) finish() {
 	}
 	_ = json.Unmarshal(l.members["metadata"], &meta) // without metadata there is no token
 	if l.others != nil && isList && !l.faulty {
-		l.read.Lists = append(l.read.Lists, snapshot.List{Kind: kube.OtherObjects, Scopes: l.others, Continues: meta.Continue != ""})
+		l.read.Lists = append(
+			l.read.Lists,
+			snapshot.List{Kind: kube.OtherObjects, Scopes: l.others, Continues: meta.Continue != ""},
+		)
 	}
 	for kind := range l.kinds {
 		switch {

@@ -152,8 +152,8 @@ func (d *document) finishReply(key string, list *replyList) {
 	}
 	d.recognise("AWS")
 	if d.continues() && !reply.IsComplete {
- aws.LeaveOpen(list.records)
-}
+		aws.LeaveOpen(list.records)
+	}
 	d.keepReply(reply, list.records)
 	if list.faulty {
 		d.read.Miss(reply.Kind)

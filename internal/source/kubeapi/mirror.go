@@ -207,7 +207,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 	}
 	for _, kind := range m.kinds {
 		t := kube.TypeOf(kind)
-		if t != nil && t.Plural != "" && t.Keys == nil && !t.Discovered && kind != kube.SettingMaps && !isSuperseded(kind, served) {
+		if t != nil && t.Plural != "" && t.Keys == nil && !t.Discovered && kind != kube.SettingMaps &&
+			!isSuperseded(kind, served) {
 			start(kind, nil)
 		}
 	}

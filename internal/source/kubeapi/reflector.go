@@ -117,7 +117,10 @@ func (s *changeSource) take(c *change, isGone bool) error {
 	if !s.follows(key) {
 		return nil
 	}
-	record, err := s.from.resource.Decode(c.raw, kube.Place{API: s.from.api, Origin: fact.Origin{Source: listSource(s.kind), Live: true}})
+	record, err := s.from.resource.Decode(
+		c.raw,
+		kube.Place{API: s.from.api, Origin: fact.Origin{Source: listSource(s.kind), Live: true}},
+	)
 	if err != nil {
 		s.stop(err) // the reflector would only log it, and leave the old record
 		return err
