@@ -41,7 +41,9 @@ def refuse_if_used(backend: Any, resource: str) -> None:
         )
         used = [eni.subnet.id, *(group.id for group in eni.group_set)]
         if is_strict and resource in used:
-            raise DependencyViolationError(f"resource {resource} has a dependent object")
+            raise DependencyViolationError(
+                f"resource {resource} has a dependent object"
+            )
 
 
 def delete_unused_subnet(backend: SubnetBackend, subnet_id: str) -> Any:

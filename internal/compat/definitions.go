@@ -35,8 +35,9 @@ const (
 
 // The features that need definitions of their own. CRDSource is external-dns's --source=crd, and the others are feature gates.
 const (
-	ALBGateways, NLBGateways = "ALBGatewayAPI", "NLBGatewayAPI"
-	CRDSource                = "--source=crd"
+	ALBGateways = "ALBGatewayAPI"
+	NLBGateways = "NLBGatewayAPI"
+	CRDSource   = "--source=crd"
 )
 
 func always(group, version, kind, plural string) Need {
@@ -63,10 +64,10 @@ func (n Need) detectedFrom(release ...int) Need {
 	return n
 }
 
-// then returns the need up to a release, and that of the version which replaces it there.
-func (n Need) then(version string, release ...int) []Need {
+// thenV1 returns the need up to a release, and that of the version v1, which replaces it there.
+func (n Need) thenV1(release ...int) []Need {
 	next := n.from(release...)
-	next.Version = version
+	next.Version = "v1"
 	return []Need{n.before(release...), next}
 }
 
@@ -81,9 +82,9 @@ func gatewayConfig(kind, plural string) Need {
 // What each controller needs.
 var (
 	karpenterNeeds = slices.Concat(
-		always("karpenter.sh", "v1beta1", "NodePool", "nodepools").from(0, 32).then("v1", 1),
-		always("karpenter.sh", "v1beta1", "NodeClaim", "nodeclaims").from(0, 32).then("v1", 1),
-		always("karpenter.k8s.aws", "v1beta1", "EC2NodeClass", "ec2nodeclasses").from(0, 32).then("v1", 1),
+		always("karpenter.sh", "v1beta1", "NodePool", "nodepools").from(0, 32).thenV1(1),
+		always("karpenter.sh", "v1beta1", "NodeClaim", "nodeclaims").from(0, 32).thenV1(1),
+		always("karpenter.k8s.aws", "v1beta1", "EC2NodeClass", "ec2nodeclasses").from(0, 32).thenV1(1),
 		[]Need{
 			always("karpenter.sh", "v1alpha1", "NodeOverlay", "nodeoverlays").from(1, 7).with("NodeOverlay"),
 			always("autoscaling.x-k8s.io", "v1beta1", "CapacityBuffer", "capacitybuffers").from(1, 14).with("CapacityBuffer"),
@@ -114,12 +115,12 @@ var (
 			).from(2, 17).
 				with("GlobalAcceleratorController"),
 		},
-		gateway("v1alpha2", "TLSRoute", "tlsroutes").with(NLBGateways).then("v1", 3, 2),
-		gateway("v1alpha2", "TCPRoute", "tcproutes").with(NLBGateways).then("v1", 3, 5),
-		gateway("v1alpha2", "UDPRoute", "udproutes").with(NLBGateways).then("v1", 3, 5),
-		gatewayConfig("LoadBalancerConfiguration", "loadbalancerconfigurations").then("v1", 3, 5),
-		gatewayConfig("TargetGroupConfiguration", "targetgroupconfigurations").then("v1", 3, 5),
-		gatewayConfig("ListenerRuleConfiguration", "listenerruleconfigurations").from(3, 3).then("v1", 3, 5),
+		gateway("v1alpha2", "TLSRoute", "tlsroutes").with(NLBGateways).thenV1(3, 2),
+		gateway("v1alpha2", "TCPRoute", "tcproutes").with(NLBGateways).thenV1(3, 5),
+		gateway("v1alpha2", "UDPRoute", "udproutes").with(NLBGateways).thenV1(3, 5),
+		gatewayConfig("LoadBalancerConfiguration", "loadbalancerconfigurations").thenV1(3, 5),
+		gatewayConfig("TargetGroupConfiguration", "targetgroupconfigurations").thenV1(3, 5),
+		gatewayConfig("ListenerRuleConfiguration", "listenerruleconfigurations").from(3, 3).thenV1(3, 5),
 	)
 	certManagerNeeds = []Need{
 		always("cert-manager.io", "v1", "Certificate", "certificates").from(1),

@@ -21,10 +21,14 @@ var (
 const (
 	// LabelsRestrictedIn refuses reserved labels, where earlier ones only warn.
 	LabelsRestrictedIn = 16
-	// EBSMigratedIn hands in-tree EBS volumes to the CSI driver by default, and from EBSMigrationLockedIn always.
-	EBSMigratedIn, EBSMigrationLockedIn = 23, 25
-	// GitRepoOffIn mounts gitRepo volumes only with the feature gate GitRepoVolumeDriver, and GitRepoRemovedIn not at all.
-	GitRepoOffIn, GitRepoRemovedIn = 33, 36
+	// EBSMigratedIn hands in-tree EBS volumes to the CSI driver by default.
+	EBSMigratedIn = 23
+	// EBSMigrationLockedIn always does.
+	EBSMigrationLockedIn = 25
+	// GitRepoOffIn mounts gitRepo volumes only with the feature gate GitRepoVolumeDriver.
+	GitRepoOffIn = 33
+	// GitRepoRemovedIn mounts none.
+	GitRepoRemovedIn = 36
 	// CgroupV1RefusedIn does not start on cgroup v1, unless failCgroupV1 is false.
 	CgroupV1RefusedIn = 35
 	// Containerd1UnsupportedIn asks for containerd 2 on EKS. Up to 1.37 the kubelet still runs on containerd 1.
@@ -32,7 +36,10 @@ const (
 )
 
 // The minor versions for which EKS has images of a family.
-const LastWithAL2, FirstWithWindows2025 = 32, 35
+const (
+	LastWithAL2          = 32
+	FirstWithWindows2025 = 35
+)
 
 // MostBehind returns by how many minor versions a kubelet or a kube-proxy of the given one may trail an API server.
 func MostBehind(minor int) int {

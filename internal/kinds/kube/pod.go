@@ -132,7 +132,7 @@ func addVolumes(pod *Pod, volumes []corev1.Volume) {
 
 func hasGitRepo(spec *corev1.PodSpec) snapshot.Added[bool] {
 	for i := range spec.Volumes {
-		if spec.Volumes[i].GitRepo != nil { //nolint:staticcheck // That it is deprecated is the point.
+		if spec.Volumes[i].GitRepo != nil {
 			return snapshot.Keep(true)
 		}
 	}
