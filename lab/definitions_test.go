@@ -34,8 +34,14 @@ func (c *cluster) try(t *testing.T, setup controllerSetup, port int) *startTrial
 	ports := []string{fmt.Sprint("--health-probe-port=", port), fmt.Sprint("--metrics-port=", port+1)}
 	if setup.program == balancerRelease {
 		ports = []string{
-			fmt.Sprint("--health-probe-bind-addr=:", port), "--metrics-bind-addr=0", fmt.Sprint("--webhook-bind-port=", port+1),
-			"--webhook-cert-dir=" + os.Getenv("KUBESEAM_LAB"), "--webhook-cert-file=apiserver.crt", "--webhook-key-file=apiserver.key",
+			fmt.Sprint("--health-probe-bind-addr=:", port),
+			"--metrics-bind-addr=0",
+			fmt.Sprint("--webhook-bind-port=", port+1),
+			"--webhook-cert-dir=" + os.Getenv(
+				"KUBESEAM_LAB",
+			),
+			"--webhook-cert-file=apiserver.crt",
+			"--webhook-key-file=apiserver.key",
 			"--kubeconfig=" + os.Getenv("KUBECONFIG"),
 		}
 	}
@@ -66,18 +72,48 @@ func (r *startTrial) isReady() bool {
 // The setups need definitions that the others of their controller do without, so that all can wait for their ends side by side.
 func TestControllersNeedTheDefinitionsThatAreNamed(t *testing.T) {
 	c := newCluster(t)
-	sh(t, "", fmt.Sprintf(`aws eks create-cluster --name %s --kubernetes-version 1.34 --role-arn arn:aws:iam::123456789012:role/cluster \
+	sh(
+		t,
+		"",
+		fmt.Sprintf(
+			`aws eks create-cluster --name %s --kubernetes-version 1.34 --role-arn arn:aws:iam::123456789012:role/cluster \
 		--resources-vpc-config subnetIds=%s --kubernetes-network-config serviceIpv4Cidr=%s`,
-		clusterName, c.subnets["private-a"]+","+c.subnets["private-b"], serviceRange))
+			clusterName,
+			c.subnets["private-a"]+","+c.subnets["private-b"],
+			serviceRange,
+		),
+	)
 	c.defineKarpenterKinds()
 	defineBalancerKinds(t)
 	karpenter := func(kind, resource string, flags ...string) controllerSetup {
-		return controllerSetup{"karpenter", "public.ecr.aws/karpenter/controller:1.14.0", append(flags,
-			"--cluster-name="+clusterName, "--cluster-endpoint="+c.config.Host, "--isolated-vpc", "--disable-leader-election"), kind, resource}
+		return controllerSetup{
+			"karpenter",
+			"public.ecr.aws/karpenter/controller:1.14.0",
+			append(
+				flags,
+				"--cluster-name="+clusterName,
+				"--cluster-endpoint="+c.config.Host,
+				"--isolated-vpc",
+				"--disable-leader-election",
+			),
+			kind,
+			resource,
+		}
 	}
 	balancer := func(kind, resource string, flags ...string) controllerSetup {
-		return controllerSetup{balancerRelease, "public.ecr.aws/eks/aws-load-balancer-controller:v3.8.0", append(flags,
-			"--cluster-name="+clusterName, "--aws-region="+region, "--aws-vpc-id="+c.vpc, "--enable-leader-election=false"), kind, resource}
+		return controllerSetup{
+			balancerRelease,
+			"public.ecr.aws/eks/aws-load-balancer-controller:v3.8.0",
+			append(
+				flags,
+				"--cluster-name="+clusterName,
+				"--aws-region="+region,
+				"--aws-vpc-id="+c.vpc,
+				"--enable-leader-election=false",
+			),
+			kind,
+			resource,
+		}
 	}
 	t.Run("with gates", func(t *testing.T) {
 		if *releasesToTry == "" {
@@ -109,7 +145,11 @@ func (c *cluster) expectNeeds(t *testing.T, unharmed, needy []controllerSetup) {
 		c.addController(fmt.Sprint("controller-", i), setup.image, setup.flags...)
 	}
 	t.Cleanup(func() { cleanUp(t, "kubectl delete deployments --all") })
-	sh(t, dir, "kubectl get crd -o json"+resources+" | jq 'del(.items[].metadata.resourceVersion)' > saved.json; kubectl delete crd"+resources)
+	sh(
+		t,
+		dir,
+		"kubectl get crd -o json"+resources+" | jq 'del(.items[].metadata.resourceVersion)' > saved.json; kubectl delete crd"+resources,
+	)
 	eventually(t, "they are no longer served", func() bool {
 		return len(kubeseam(t, "check", "--only", definitionCheck, "-o", "json").report(t).Findings) >= len(needy)
 	})
@@ -123,7 +163,11 @@ func (c *cluster) expectNeeds(t *testing.T, unharmed, needy []controllerSetup) {
 	}
 	for i, setup := range needy {
 		f, run := findings[i], runs[len(unharmed)+i]
-		if want := fmt.Sprint("controller-", len(unharmed)+i); f.Subjects[0].Name != want || !strings.Contains(f.Summary, setup.kind) {
+		if want := fmt.Sprint(
+			"controller-",
+			len(unharmed)+i,
+		); f.Subjects[0].Name != want ||
+			!strings.Contains(f.Summary, setup.kind) {
 			t.Errorf("want %s of %s, got %v: %s", setup.kind, want, f.Subjects, f.Summary)
 		}
 		select {
@@ -139,7 +183,11 @@ func (c *cluster) expectNeeds(t *testing.T, unharmed, needy []controllerSetup) {
 	expectRunning(t, runs[:len(unharmed)])
 
 	sh(t, dir, "kubectl create --validate=false -f saved.json; kubectl wait --for condition=Established -f saved.json")
-	eventually(t, "the check passes", func() bool { return kubeseam(t, "check", "--only", definitionCheck, "--strict").code == 0 })
+	eventually(
+		t,
+		"the check passes",
+		func() bool { return kubeseam(t, "check", "--only", definitionCheck, "--strict").code == 0 },
+	)
 	runs = nil
 	for i, setup := range needy {
 		runs = append(runs, c.try(t, setup, 18100+2*i))
@@ -149,7 +197,11 @@ func (c *cluster) expectNeeds(t *testing.T, unharmed, needy []controllerSetup) {
 
 func expectRunning(t *testing.T, runs []*startTrial) {
 	for _, run := range runs {
-		eventually(t, "the controller works", func() bool { return run.isReady() && strings.Contains(run.said(), "Starting workers") })
+		eventually(
+			t,
+			"the controller works",
+			func() bool { return run.isReady() && strings.Contains(run.said(), "Starting workers") },
+		)
 		if run.stop(); strings.Contains(run.said(), "no matches for kind") {
 			t.Errorf("it misses a definition:\n%s", lastLines([]byte(run.said())))
 		}

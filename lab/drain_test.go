@@ -39,7 +39,17 @@ type drainer struct {
 
 func (d *drainer) draw(name, in string) *drainDraw {
 	draw := &drainDraw{name: name, namespace: in}
-	kinds := []string{"Deployment", "Deployment", "Deployment", "StatefulSet", "StatefulSet", "ReplicaSet", "Pod", "Job", "DaemonSet"}
+	kinds := []string{
+		"Deployment",
+		"Deployment",
+		"Deployment",
+		"StatefulSet",
+		"StatefulSet",
+		"ReplicaSet",
+		"Pod",
+		"Job",
+		"DaemonSet",
+	}
 	for part := range []int{1, 1, 2}[d.random.IntN(3)] {
 		kind, replicas := kinds[d.random.IntN(len(kinds))], int32(1+d.random.IntN(4))
 		if kind == "DaemonSet" || kind == "Pod" {
@@ -93,7 +103,10 @@ func (d *drainer) addWorkload(draw *drainDraw, kind, part string, replicas int32
 	selector := &metav1.LabelSelector{MatchLabels: own.Labels}
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: own.Labels},
-		Spec:       corev1.PodSpec{NodeName: d.node, Containers: []corev1.Container{{Name: "main", Image: "example.com/web:1.0"}}},
+		Spec: corev1.PodSpec{
+			NodeName:   d.node,
+			Containers: []corev1.Container{{Name: "main", Image: "example.com/web:1.0"}},
+		},
 	}
 	var err error
 	switch kind {
@@ -161,7 +174,10 @@ func (d *drainer) refusals() map[string]string {
 			isStale := !hasFailed && (b.Status.ObservedGeneration != b.Generation || b.Status.CurrentHealthy != selected)
 			if isStale { // a pod's change wakes only one of its budgets
 				b.Annotations = map[string]string{"nudge": b.ResourceVersion}
-				_, _ = d.kube.PolicyV1().PodDisruptionBudgets(b.Namespace).Update(ctx, &b, metav1.UpdateOptions{}) // a conflict does too
+				_, _ = d.kube.PolicyV1().
+					PodDisruptionBudgets(b.Namespace).
+					Update(ctx, &b, metav1.UpdateOptions{})
+				// a conflict does too
 			}
 			return isStale
 		})
@@ -175,7 +191,13 @@ func (d *drainer) refusals() map[string]string {
 			ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 			DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 		}
-		request := d.kube.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name)
+		request := d.kube.PolicyV1().
+			RESTClient().
+			Post().
+			AbsPath("/api/v1").
+			Namespace(pod.Namespace).
+			Resource("pods").
+			Name(pod.Name)
 		if err := request.SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error(); err != nil {
 			if refused[pod.Labels[drawKey]] = err.Error(); !strings.Contains(strings.ToLower(err.Error()), "budget") {
 				d.t.Fatal(err)
@@ -222,7 +244,13 @@ func TestBudgetsAgreeWithEvictions(t *testing.T) {
 	flagged, refused := drawsIn(r.Findings), d.refusals()
 	for _, draw := range draws {
 		if _, isFlagged := flagged[draw.name]; isFlagged != (refused[draw.name] != "") {
-			t.Errorf("%s %q: the server says %q, and kubeseam %q", draw.name, draw.about, refused[draw.name], flagged[draw.name].Summary)
+			t.Errorf(
+				"%s %q: the server says %q, and kubeseam %q",
+				draw.name,
+				draw.about,
+				refused[draw.name],
+				flagged[draw.name].Summary,
+			)
 		}
 	}
 	if t.Logf("%d draws with %d pods, of which %d are refused", count, pods, len(refused)); len(r.Unknown) > 0 ||

@@ -197,8 +197,12 @@ spec:
 // takingTheVersionBack returns a plan for which the cluster's updates are read.
 func takingTheVersionBack(t *testing.T) string {
 	file := t.TempDir() + "/plan.json"
-	writeFile(t, file, `{"format_version": "1.2", "resource_changes": [{"address": "aws_eks_cluster.main", "type": "aws_eks_cluster",
-		"change": {"actions": ["update"], "before": {"name": "demo", "version": "1.34"}, "after": {"name": "demo", "version": "1.18"}}}]}`)
+	writeFile(
+		t,
+		file,
+		`{"format_version": "1.2", "resource_changes": [{"address": "aws_eks_cluster.main", "type": "aws_eks_cluster",
+		"change": {"actions": ["update"], "before": {"name": "demo", "version": "1.34"}, "after": {"name": "demo", "version": "1.18"}}}]}`,
+	)
 	return file
 }
 

@@ -74,12 +74,23 @@ func (r release) compareFlags(t *testing.T, earlier release) {
 func (r release) served(t *testing.T, withBetas bool) (served []string) {
 	work := os.Getenv("KUBESEAM_LAB")
 	ctx, cancel := context.WithCancel(t.Context())
-	cmd := exec.CommandContext(ctx, filepath.Join(r.folder, "kube-apiserver"),
-		"--secure-port=6444", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-		"--etcd-servers=http://127.0.0.1:2379", fmt.Sprintf("--etcd-prefix=/%d-%t", r.minor, withBetas),
-		"--tls-cert-file="+work+"/apiserver.crt", "--tls-private-key-file="+work+"/apiserver.key", "--client-ca-file="+work+"/ca.crt",
-		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=10.96.0.0/16",
-		"--service-account-key-file="+work+"/service-accounts.key", "--service-account-signing-key-file="+work+"/service-accounts.key")
+	cmd := exec.CommandContext(
+		ctx,
+		filepath.Join(r.folder, "kube-apiserver"),
+		"--secure-port=6444",
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
+		"--etcd-servers=http://127.0.0.1:2379",
+		fmt.Sprintf("--etcd-prefix=/%d-%t", r.minor, withBetas),
+		"--tls-cert-file="+work+"/apiserver.crt",
+		"--tls-private-key-file="+work+"/apiserver.key",
+		"--client-ca-file="+work+"/ca.crt",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-account-key-file="+work+"/service-accounts.key",
+		"--service-account-signing-key-file="+work+"/service-accounts.key",
+	)
 	if withBetas {
 		cmd.Args = append(cmd.Args, "--runtime-config=api/beta=true", "--feature-gates=AllBeta=true")
 	}
@@ -92,10 +103,18 @@ func (r release) served(t *testing.T, withBetas bool) (served []string) {
 			t.Logf("its log ends:\n%s", lastLines(must(os.ReadFile(log.Name()))(t)))
 		}
 	}()
-	client := must(discovery.NewDiscoveryClientForConfig(&rest.Config{Host: "https://127.0.0.1:6444", TLSClientConfig: rest.TLSClientConfig{
-		CAFile: work + "/ca.crt", CertFile: work + "/admin.crt", KeyFile: work + "/admin.key",
-	}}))(t)
-	eventually(t, "the API server is ready", func() bool { return client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil })
+	client := must(
+		discovery.NewDiscoveryClientForConfig(&rest.Config{Host: "https://127.0.0.1:6444", TLSClientConfig: rest.TLSClientConfig{
+			CAFile: work + "/ca.crt", CertFile: work + "/admin.crt", KeyFile: work + "/admin.key",
+		}}),
+	)(
+		t,
+	)
+	eventually(
+		t,
+		"the API server is ready",
+		func() bool { return client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil },
+	)
 	_, lists, err := client.ServerGroupsAndResources()
 	must(0, err)(t)
 	for _, list := range lists {
@@ -115,7 +134,10 @@ func (r release) compareAPIs(t *testing.T, withBetas bool) {
 		if got := slices.Contains(served, api.Version+" "+api.Kind); got != want {
 			t.Errorf("%+v is served: %t", api, got)
 		}
-		if successor := api.Successor(r.minor); r.minor >= api.Removed && successor != "" && !slices.Contains(served, successor+" "+api.Kind) {
+		if successor := api.Successor(
+			r.minor,
+		); r.minor >= api.Removed && successor != "" &&
+			!slices.Contains(served, successor+" "+api.Kind) {
 			t.Errorf("%s %s is not served in place of %s", successor, api.Kind, api.Version)
 		}
 	}
