@@ -51,7 +51,7 @@ func (d *drainer) draw(name, in string) *drainDraw {
 		"DaemonSet",
 	}
 	for part := range []int{1, 1, 2}[d.random.IntN(3)] {
-		kind, replicas := kinds[d.random.IntN(len(kinds))], int32(1+d.random.IntN(4))
+		kind, replicas := kinds[d.random.IntN(len(kinds))], 1+d.random.Int32N(4)
 		if kind == "DaemonSet" || kind == "Pod" {
 			replicas = 1
 		}

@@ -103,13 +103,8 @@ func (r release) served(t *testing.T, withBetas bool) (served []string) {
 			t.Logf("its log ends:\n%s", lastLines(must(os.ReadFile(log.Name()))(t)))
 		}
 	}()
-	client := must(
-		discovery.NewDiscoveryClientForConfig(&rest.Config{Host: "https://127.0.0.1:6444", TLSClientConfig: rest.TLSClientConfig{
-			CAFile: work + "/ca.crt", CertFile: work + "/admin.crt", KeyFile: work + "/admin.key",
-		}}),
-	)(
-		t,
-	)
+	keys := rest.TLSClientConfig{CAFile: work + "/ca.crt", CertFile: work + "/admin.crt", KeyFile: work + "/admin.key"}
+	client := must(discovery.NewDiscoveryClientForConfig(&rest.Config{Host: "https://127.0.0.1:6444", TLSClientConfig: keys}))(t)
 	eventually(
 		t,
 		"the API server is ready",
