@@ -123,6 +123,7 @@ func (f *Follower) Poll(ctx context.Context) {
 	f.account = awsapi.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
 	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
 	f.opts.readOnDemand(ctx, &f.account, func() []snapshot.Change { return []snapshot.Change{f.build(f.reads())} })
+	f.account.Finish()
 
 	f.mu.Lock()
 	f.aws.Fault, f.aws.IsUnused = f.faultIn(f.account.Reads), false

@@ -43,6 +43,9 @@ type Result struct {
 	unlocated *reader
 }
 
+// Finish ends the reads on demand. It lets go of the objects of Kubernetes that guided the read, which may be all the pods.
+func (r *Result) Finish() { r.reader, r.unlocated = nil, nil }
+
 type reader struct {
 	signIn
 	target                  Target
