@@ -3,6 +3,7 @@ package lab
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -57,7 +58,10 @@ func startWatch(t *testing.T, variables ...string) {
 // ask gives status 0 if nothing listens.
 func ask(t *testing.T, route string) (status int, body string) {
 	t.Helper()
-	reply, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, watchAddress+route, nil))(t))
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, watchAddress+route, nil))(t)
+	// A pooled gzip writer would add a megabyte to some readings of the heap.
+	request.Header.Set("Accept-Encoding", "identity")
+	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, ""
 	}
@@ -155,9 +159,21 @@ func TestWatch(t *testing.T) {
 	awaitMetric(t, "kubeseam_unknowns", ofCheck, 0)
 }
 
+// leastHeap is the least goal of the next few collections, since any one of them may count a run that is under way.
+// Asking for the metrics makes the garbage that brings them about.
+func leastHeap(t *testing.T) float64 {
+	t.Helper()
+	collections := func() float64 { return metric(t, "go_gc_duration_seconds_count", "") }
+	least := math.Inf(1)
+	for last := collections() + 8; collections() < last; {
+		least = min(least, metric(t, "go_memstats_next_gc_bytes", ""))
+	}
+	return least
+}
+
 // The heap that the last collection left is what a leak would show in. Each pod's record takes about a kilobyte.
 func TestWatchKeepsItsMemoryLevelUnderChurn(t *testing.T) {
-	const rounds, pods, mostGrowth = 12, 250, 1 << 20
+	const rounds, pods, mostGrowth = 16, 250, 1 << 20
 	c := newCluster(t)
 	c.tagRoles()
 	node := c.addNode(nodeOf(c.launch(1, zones[0])[0]))
@@ -182,9 +198,9 @@ func TestWatchKeepsItsMemoryLevelUnderChurn(t *testing.T) {
 			_, report := ask(t, "/report.json")
 			return strings.Contains(report, fmt.Sprint(pods, " kept"))
 		})
-		heaps = append(heaps, metric(t, "go_memstats_next_gc_bytes", ""))
+		heaps = append(heaps, leastHeap(t))
 	}
-	early, late := slices.Min(heaps[1:4]), slices.Min(heaps[rounds-3:])
+	early, late := slices.Min(heaps[1:4]), slices.Min(heaps[rounds-6:])
 	if t.Logf("the heap's goal went from %.1f to %.1f MiB", early/(1<<20), late/(1<<20)); late > early+mostGrowth {
 		t.Errorf("the heap grows: %.0f", heaps)
 	}
