@@ -66,6 +66,24 @@ const servicesJSON = `{
 }
 `
 
+const servicesInBraces = `---
+{
+  apiVersion: "v1",
+  items: [{
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: {name: "kube-dns", namespace: "kube-system", uid: "1"},
+  },
+  {
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: {name: "web", namespace: "shop", uid: "2"},
+    spec: {type: "LoadBalancer"},
+  }],
+  kind: "List",
+}
+`
+
 const subnetsJSON = `{"Subnets": [{"SubnetId": "subnet-1", "VpcId": "vpc-1", "Tags": [{"Key": "k", "Value": "1"}]}]}` + "\n"
 
 func readAll(t testing.TB, contents map[string]string) ([]*snapshot.Read, *snapshot.Snapshot) {
@@ -115,7 +133,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"fence":            {func(s string) string { return "Here it is: look\n```yaml\n" + s + "```\nThanks: bye\n" }, 2},
 		"appended to self": {func(s string) string { return s + s }, -1},
 	} {
-		for _, clean := range []string{servicesJSON, servicesYAML} {
+		for _, clean := range []string{servicesJSON, servicesYAML, servicesInBraces} {
 			read, s := readOne(t, form.save(clean))
 			web, _ := kube.Services.Find(s, "shop/web")
 			if read.Status != snapshot.StatusRead || len(kube.Services.All(s).Or(nil)) != 2 || !web.IsLoadBalancer() {

@@ -43,6 +43,8 @@ var (
 	jsonStart = regexp.MustCompile(`^[ \t]*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))`)
 	jsonKey   = regexp.MustCompile(`"(\w+)"\s*:`)
 	yamlKey   = regexp.MustCompile(`^(?:- )?["']?(\w+)["']?:(?:\s|$)`)
+	// YAML in braces, as kubectl -o kyaml prints it, differs from JSON in its bare keys.
+	flowStart = regexp.MustCompile(`^\{\s*(?:#.*\s*)*\w+:\s`)
 	// What a terminal or a chat puts around a command's output.
 	clutter = regexp.MustCompile("^(?:```|~~~|[$%>❯] |PS .*> |\\[?[\\w.-]+@[\\w.-]+[: ].*[$#%] |Warning: |[IWE]\\d{4} \\d\\d:)")
 )
@@ -67,8 +69,13 @@ func sniff(head []byte) shape {
 	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
 		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
 	}
-	sawKeys := false
+	sawKeys, hasAPIVersion, rest := false, bytes.Contains(head, []byte("apiVersion:")), head
 	for line := range bytes.Lines(head) {
+		if hasAPIVersion && line[0] == '{' && flowStart.Match(rest) {
+			found.syntax, found.familiar = yamlSyntax, true
+			return found
+		}
+		rest = rest[len(line):]
 		found.fenced = found.fenced || isFence(line)
 		if match := yamlKey.FindSubmatch(line); match != nil {
 			sawKeys = true
@@ -76,8 +83,7 @@ func sniff(head []byte) shape {
 			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.RepliesWith(key) != nil ||
 				aws.IsUnusedReply(key) {
 				found.syntax = yamlSyntax
-				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) ||
-					bytes.Contains(head, []byte("configBase:"))
+				found.familiar = isFamiliarKey(key) || hasAPIVersion || bytes.Contains(head, []byte("configBase:"))
 				return found
 			}
 		}
