@@ -38,7 +38,7 @@ func TestPlansThatAreFlaggedFailToDestroy(t *testing.T) {
 			sh(t, dir, ids+leftover.script)
 			judge := func() outcome {
 				sh(t, dir, ids+`mkdir -p in; tofu plan -destroy -out tfplan `+variable+`; tofu show -json tfplan > in/plan.json
-					for r in vpcs subnets route-tables security-groups network-interfaces; do
+					for r in vpcs subnets route-tables security-groups network-interfaces network-acls vpc-endpoints; do
 						aws ec2 describe-$r --filters Name=vpc-id,Values=$vpc > in/$r.json
 					done`)
 				return kubeseam(t, "check", dir+"/in", "--only", "plan-destroy-blocked", "--strict", "-o", "json")

@@ -98,6 +98,18 @@ func holderFault(s *snapshot.Snapshot, d teardown.Deletion, h teardown.Holder) c
 			"EC2 deletes no VPC that has any table but its main one.",
 			check.Do("Delete it once no subnet has it:", s.AWS("ec2", "delete-route-table", "--route-table-id", h.Name)),
 		)
+	case teardown.NetworkACL:
+		word(
+			"the network ACL "+h.Name+" is still in the VPC that the plan deletes",
+			"EC2 deletes no VPC that has any ACL but its default one.",
+			check.Do("Delete it once no subnet has it:", s.AWS("ec2", "delete-network-acl", "--network-acl-id", h.Name)),
+		)
+	case teardown.GatewayEndpoint:
+		word(
+			"the gateway endpoint "+h.Name+" is still in the VPC that the plan deletes",
+			"EC2 deletes no VPC that has an endpoint.",
+			check.Do("Delete it before the apply:", s.AWS("ec2", "delete-vpc-endpoints", "--vpc-endpoint-ids", h.Name)),
+		)
 	default:
 		word(
 			fmt.Sprintf("the interface %s still uses what the plan deletes", h.Name),

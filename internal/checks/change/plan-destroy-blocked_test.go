@@ -11,7 +11,8 @@ var (
 		"aws_security_group.spare",
 		Object{"id": ID("sg", "spare"), "name": "spare", "vpc_id": ID("vpc", "prod")},
 	)
-	ownVPC = Deletes("aws_vpc.main", Object{"id": ID("vpc", "prod"), "cidr_block": "10.0.0.0/16"})
+	ownVPC    = Deletes("aws_vpc.main", Object{"id": ID("vpc", "prod"), "cidr_block": "10.0.0.0/16"})
+	ownSubnet = Deletes("aws_subnet.private", Object{"id": ID("subnet", "private-a"), "vpc_id": ID("vpc", "prod")})
 )
 
 // spare returns a cluster with a further group, which the plan deletes with the other changes.
@@ -63,6 +64,27 @@ func onlyNetwork(c *Cluster) {
 	c.AddGroup("k8s-traffic-prod-0123456789", "elbv2.k8s.aws/cluster", c.Name)
 	c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{}}
 	c.Withhold("k8s/*", "aws/cluster.json")
+}
+
+// emptyVPC leaves the VPC with its default ACL, and the plan deletes it with the other changes.
+func emptyVPC(change func(*Cluster), more ...Change) func() *Cluster {
+	return With(OnEKS(""), onlyNetwork, func(c *Cluster) {
+		c.Groups = nil
+		c.AddGroup("default")
+		c.SetVPCEndpoints()
+		withACL("default")(c)
+	}, change, Plans(append(more, ownVPC, ownSubnet)...))
+}
+
+func withACL(name string) func(*Cluster) {
+	return func(c *Cluster) {
+		acl := Object{"NetworkAclId": ID("acl", name), "VpcId": c.VPC, "IsDefault": name == "default"}
+		c.Extra["aws/network-acls.json"] = Object{"NetworkAcls": []Object{acl}}
+	}
+}
+
+func withEndpoint(state string) func(*Cluster) {
+	return func(c *Cluster) { c.SetVPCEndpoints("s3")[0]["State"] = state }
 }
 
 func init() { scenarios[destroyBlocked] = destroyScenarios }
@@ -117,6 +139,43 @@ var destroyScenarios = []testcheck.Scenario{
 	{
 		Name: "a controller's group and a subnet stay in the VPC", Build: With(OnEKS(""), onlyNetwork, Plans(ownVPC)),
 		Want: check.Failed, Findings: 2, Says: []string{"A controller made this one", "delete-subnet"},
+	},
+	{Name: "only the default ACL stays", Build: emptyVPC(Without()), Want: check.Passed},
+	{Name: "another ACL stays", Build: emptyVPC(withACL("strict")), Want: check.Failed, Says: []string{"delete-network-acl"}},
+	{
+		Name: "an ACL of the plan's own",
+		Want: check.Passed,
+		Build: emptyVPC(
+			withACL("strict"),
+			Deletes("aws_network_acl.strict", Object{"id": ID("acl", "strict"), "vpc_id": ID("vpc", "prod")}),
+		),
+	},
+	{
+		Name:  "ACLs are unread",
+		Build: emptyVPC(Without("aws/network-acls.json")),
+		Want:  check.Undecided,
+		Says:  []string{"describe-network-acls"},
+	},
+	{
+		Name:  "a gateway endpoint stays",
+		Build: emptyVPC(withEndpoint("available")),
+		Want:  check.Failed,
+		Says:  []string{"delete-vpc-endpoints"},
+	},
+	{Name: "a deleted endpoint is still listed", Build: emptyVPC(withEndpoint("deleted")), Want: check.Passed},
+	{
+		Name: "an endpoint of the plan's own",
+		Want: check.Passed,
+		Build: emptyVPC(
+			withEndpoint("available"),
+			Deletes("aws_vpc_endpoint.s3", Object{"id": ID("vpce", "s3"), "vpc_id": ID("vpc", "prod")}),
+		),
+	},
+	{
+		Name:  "endpoints are unread",
+		Build: emptyVPC(Without("aws/vpc-endpoints.json")),
+		Want:  check.Undecided,
+		Says:  []string{"describe-vpc-endpoints"},
 	},
 	{
 		Name: "interfaces are unread", Build: spare(Without("aws/interfaces.json")), Want: check.Undecided,

@@ -19,7 +19,10 @@ import (
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{aws.Interfaces, aws.SecurityGroups, aws.RouteTables, aws.Databases, kube.Ingresses, kube.Gateways}
+var Needs = snapshot.Inputs{
+	aws.Interfaces, aws.SecurityGroups, aws.RouteTables, aws.NetworkACLs, aws.VPCEndpoints, aws.Databases,
+	kube.Ingresses, kube.Gateways,
+}
 
 // A Sort is a kind of holder, each with a remedy of its own.
 type Sort int
@@ -36,6 +39,8 @@ const (
 	Rule
 	Subnet
 	RouteTable
+	NetworkACL
+	GatewayEndpoint
 )
 
 // A Holder is something that is still there when the deletion is tried.
@@ -108,7 +113,7 @@ func interfaceAfter(s *snapshot.Snapshot, id string) (*aws.Interface, bool) {
 	return aws.InterfaceByID(s, id)
 }
 
-// strays returns the subnets and route tables of a VPC that the plan leaves, with the gap if there may be more.
+// strays returns the parts of a VPC that have no interface and that the plan leaves, with the gap if there may be more.
 func strays(s *snapshot.Snapshot, vpc string) (holders []Holder, gap *fact.Gap) {
 	add := func(sort Sort, resourceType string, kind snapshot.Kind, r *aws.Resource) {
 		if ref := kind.Ref(r.ID); !removes(s, resourceType, r.ID) {
@@ -129,7 +134,19 @@ func strays(s *snapshot.Snapshot, vpc string) (holders []Holder, gap *fact.Gap) 
 			add(RouteTable, "aws_route_table", aws.RouteTables, &table.Resource)
 		}
 	}
-	return holders, fact.FirstGap(aws.Subnets.In(s.Before, vpc).Gap(), aws.RouteTables.In(s.Before, vpc).Gap())
+	for _, acl := range aws.NetworkACLs.SeenIn(s.Before, vpc) {
+		if !acl.Default {
+			add(NetworkACL, "aws_network_acl", aws.NetworkACLs, &acl.Resource)
+		}
+	}
+	for _, endpoint := range aws.VPCEndpoints.SeenIn(s.Before, vpc) {
+		// Other endpoints hold it through their interfaces. A deleted one is still listed for a while.
+		if endpoint.Gateway && endpoint.Working {
+			add(GatewayEndpoint, "aws_vpc_endpoint", aws.VPCEndpoints, &endpoint.Resource)
+		}
+	}
+	return holders, fact.FirstGap(aws.Subnets.In(s.Before, vpc).Gap(), aws.RouteTables.In(s.Before, vpc).Gap(),
+		aws.NetworkACLs.In(s.Before, vpc).Gap(), aws.VPCEndpoints.In(s.Before, vpc).Gap())
 }
 
 func usedBy(eni *aws.Interface) []string { return append([]string{eni.VPC, eni.Subnet}, eni.Groups...) }

@@ -46,6 +46,7 @@ var namingAttributes = map[string]string{
 	"aws_instance":                           "id",
 	"aws_lb":                                 "name",
 	"aws_nat_gateway":                        "id",
+	"aws_network_acl":                        "id",
 	"aws_network_interface":                  "id",
 	"aws_security_group":                     "id",
 	"aws_vpc_endpoint":                       "id",
