@@ -32,9 +32,9 @@ linters:
       rules:
         - name: dot-imports
           arguments:
-            - allowedPackages: [github.com/kubeseam/kubeseam/internal/testcluster]
+            - allowedPackages: [github.com/kubeseam/kubeseam/internal/testcluster, maragu.dev/gomponents/html]
     staticcheck:
-      dot-import-whitelist: [github.com/kubeseam/kubeseam/internal/testcluster]
+      dot-import-whitelist: [github.com/kubeseam/kubeseam/internal/testcluster, maragu.dev/gomponents/html]
     gosec:
       excludes:
         - G304 # Opening the files that the user names is the job.

@@ -74,12 +74,11 @@ controllers will decide, and names the two facts that disagree, with the remedy.
 Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 		Example: `  kubeseam demo     # see a finding, with no cluster
   kubeseam check    # check the current kubeconfig context and its AWS account`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("kubeseam {{.Version}}\n")
-	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which is kubectl's verbosity
+	// cobra's own flag takes -v, which is kubectl's verbosity, and its wording needs a template: see package webpage.
+	wantsVersion := root.Flags().Bool("version", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
@@ -102,7 +101,14 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
-	root.Args, root.RunE = rejectUnknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	root.Args = rejectUnknownCommand
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *wantsVersion {
+			_, err := fmt.Fprintln(streams.Out, "kubeseam", version())
+			return err
+		}
+		return cmd.Help()
+	}
 	keepFlagOrder(root)
 	addCompletion(root)
 

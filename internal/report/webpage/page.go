@@ -10,7 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// A page is what the templates show.
+// A page is what the markup shows.
 type page struct {
 	*report.Report
 	// About names the clusters, or the subject of why.

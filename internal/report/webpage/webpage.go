@@ -1,23 +1,22 @@
 // Package webpage writes a report as one HTML file that asks for nothing else.
+//
+// The markup is built in Go, in the files named for it. Go's template packages call methods by name, so the linker would keep
+// every method of every client, and the binary would be almost twice as large.
 package webpage
 
 import (
 	"bufio"
 	"crypto/sha256"
-	"embed"
+	_ "embed"
 	"encoding/base64"
-	"fmt"
-	"html/template"
 	"io"
-	"sync"
 
-	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 )
 
 var (
-	//go:embed assets/*.html
-	templateFiles embed.FS
+	//go:embed assets/symbols.svg
+	symbols string
 	//go:embed assets/style.css
 	style string
 	//go:embed assets/script.js
@@ -32,23 +31,11 @@ func WriteWhy(w io.Writer, r *report.Why) error { return render(w, newWhyPage(r)
 
 func render(w io.Writer, p *page) error {
 	out := bufio.NewWriter(w)
-	if err := templates().ExecuteTemplate(out, "page.html", p); err != nil {
+	if err := p.show().Render(out); err != nil {
 		return err
 	}
 	return out.Flush()
 }
-
-// The templates escape markup by themselves. Users' text also goes through plain, for the marks that reorder or hide it.
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"plain":  func(value any) string { return report.Plain(fmt.Sprint(value)) },
-		"count":  prose.Count,
-		"list":   prose.List,
-		"policy": policy,
-		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // An embedded file.
-		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // An embedded file.
-	}).ParseFS(templateFiles, "assets/*.html"))
-})
 
 // policy lets the browser use the page's own style and script, and nothing else. The one image is the empty icon, which saves a
 // request for one.
