@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -82,6 +83,8 @@ func usualAnswer(call awsCall) (int, string) {
 		return denied("User is not authorized to perform: sts:AssumeRole")
 	case call.action == "DescribeInstances" && call.key == clusterKey:
 		return http.StatusOK, instanceReply
+	case call.action == "/": // the services that name their action in a header
+		return http.StatusOK, "{}"
 	case strings.HasPrefix(call.action, "/"):
 		return http.StatusNotFound, `{"__type": "ResourceNotFoundException"}`
 	}
@@ -113,17 +116,23 @@ func (a *fakeAWS) callsOf(action string) (found []awsCall) {
 type fakeCluster struct {
 	// items holds the JSON of each resource's objects. Any other list is empty.
 	items map[string]string
+	// version is "" for the usual one.
+	version string
 	// refuse, if set, returns the status for a request that is turned away, or 0.
 	refuse func(*http.Request) int
 }
 
 func (c *fakeCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
+	refusal := 0
+	if c.refuse != nil {
+		refusal = c.refuse(r)
+	}
 	switch {
-	case c.refuse != nil && c.refuse(r) != 0:
-		w.WriteHeader(c.refuse(r))
+	case refusal != 0:
+		w.WriteHeader(refusal)
 	case r.URL.Path == "/version":
-		_, _ = fmt.Fprint(w, `{"gitVersion": "v1.34.3"}`)
+		_, _ = fmt.Fprintf(w, `{"gitVersion": %q}`, cmp.Or(c.version, "v1.34.3"))
 	case strings.Contains(r.URL.Path, "/configmaps/"):
 		w.WriteHeader(http.StatusNotFound)
 	default:

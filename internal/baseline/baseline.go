@@ -3,6 +3,7 @@ package baseline
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Baseline is what an earlier run found.
@@ -79,9 +82,37 @@ func located(path string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s; %s", path, 1+bytes.Count(text[:offset], []byte("\n")), cause, howToMake)
 }
 
-// Mark marks one cluster's result.
-func (b *Baseline) Mark(result *check.Result, view check.View) {
-	result.CompareWithEarlier(b.earlier, view)
+// Mark marks the result of one of a run's clusters.
+func (b *Baseline) Mark(result *check.Result, view check.View, cluster snapshot.Change, all []snapshot.Change) {
+	var earlier check.Result
+	if context, ok := b.contextOf(cluster, all); ok {
+		earlier = b.earlier.OfContext(context)
+	}
+	result.CompareWithEarlier(earlier, view)
+}
+
+// contextOf returns the context under which the baseline has a cluster, which is "" unless that is of a fleet.
+// Each kubeconfig has its own names for contexts, so those count only where the cluster's name does not decide.
+func (b *Baseline) contextOf(cluster snapshot.Change, all []snapshot.Change) (context string, ok bool) {
+	name, own := cluster.After.Name.Or(""), cluster.Member.ContextName()
+	isNamesake := func(other snapshot.Change) bool {
+		return other.Member != cluster.Member && other.After.Name.Or("") == name
+	}
+	contexts := xslices.Distinct(xslices.FlatMap(b.earlier.Outcomes, func(o check.Outcome) []string {
+		if o.Cluster != name {
+			return nil
+		}
+		return []string{o.Context}
+	}))
+	switch asked := cmp.Or(own, cluster.After.Access.Context); {
+	case slices.Contains(contexts, asked):
+		return asked, true
+	case len(contexts) == 0:
+		return "", true
+	case len(contexts) > 1 || slices.ContainsFunc(all, isNamesake):
+		return "", false
+	}
+	return contexts[0], name != "" || own+contexts[0] == ""
 }
 
 // Notices says if the baseline is of other clusters than those checked, whose findings are then all new.

@@ -98,7 +98,8 @@ func TestMarks(t *testing.T) {
 		"unknown by other names": {check.Result{Outcomes: ran, Unknown: []check.Missing{{Check: "c", Subjects: testenv.Subjects("node/n")}}}, "", ""},
 		"less input":             {check.Result{Outcomes: ran, Unchecked: []check.Unchecked{{Cluster: "prod", Needs: "Services"}}}, "", ""},
 	} {
-		b.Mark(&test.result, check.ViewOf(nil, snapshot.Build(nil), nil, test.namespace))
+		s := snapshot.Build(nil)
+		b.Mark(&test.result, check.ViewOf(nil, s, nil, test.namespace), snapshot.Change{After: s}, nil)
 		var got []string
 		for _, f := range test.result.Findings {
 			got = append(got, f.ID, string(f.Change))

@@ -110,7 +110,7 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 	for i, f := range r.Findings {
 		if f.Change != Resolved {
 			r.Findings[i].Change = Existing
-			if f.isOfPlan || f.Severity > was[f.ID].Severity || f.withoutReplicas().HasSubjectBeyond(was[f.ID]) {
+			if f.isOfPlan || f.Severity > was[f.ID].Severity || f.WithoutReplicas().HasSubjectBeyond(was[f.ID]) {
 				r.Findings[i].Change = Introduced
 			}
 		}
@@ -141,8 +141,8 @@ var standsFor = map[subject.Type][]subject.Type{
 	"nodepool":              {"node", "instance"},
 }
 
-// withoutReplicas leaves out the pods and nodes that another of the finding's subjects stands for.
-func (f Finding) withoutReplicas() Finding {
+// WithoutReplicas leaves out the pods and nodes that another of the finding's subjects stands for.
+func (f Finding) WithoutReplicas() Finding {
 	isCovered := map[subject.Ref]bool{}
 	for _, ref := range f.Subjects {
 		for _, replica := range standsFor[ref.Type] {

@@ -13,8 +13,10 @@ import (
 // A Finding is one cause, with everything that it affects.
 type Finding struct {
 	// ID comes from the cluster, the check and the cause.
-	ID       string       `json:"id"`
-	Cluster  string       `json:"cluster,omitempty"`
+	ID      string `json:"id"`
+	Cluster string `json:"cluster,omitempty"`
+	// Context is "" outside a fleet. Clusters of one name give their findings the same ids, and differ only in this.
+	Context  string       `json:"context,omitempty"`
 	Check    string       `json:"check"`
 	Severity Severity     `json:"severity"`
 	Subjects subject.Refs `json:"subjects"`
@@ -123,6 +125,7 @@ const (
 type Missing struct {
 	Check    string       `json:"check"`
 	Cluster  string       `json:"cluster,omitempty"`
+	Context  string       `json:"context,omitempty"`
 	Needs    string       `json:"needs"`
 	Get      string       `json:"get"`
 	Subjects subject.Refs `json:"subjects,omitempty"`
@@ -154,6 +157,7 @@ const (
 type Outcome struct {
 	Check   string `json:"check"`
 	Cluster string `json:"cluster,omitempty"`
+	Context string `json:"context,omitempty"`
 	Status  Status `json:"status"`
 	// Judged is the number of subjects that got a whole verdict. An unknown check may have many.
 	Judged int `json:"judged"`
@@ -164,6 +168,7 @@ type Outcome struct {
 // Unchecked is a list of subjects that the input did not hold, while it held others. The checks that want it are unknown.
 type Unchecked struct {
 	Cluster string `json:"cluster,omitempty"`
+	Context string `json:"context,omitempty"`
 	Needs   string `json:"needs"`
 	Get     string `json:"get"`
 }

@@ -60,7 +60,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 	hasSubjects := judgedAny || slices.ContainsFunc(v.unknowns, func(part unknownPart) bool { return !part.isList })
 	for i, part := range v.unknowns {
 		if v.unknowns[i].isList = part.isList && hasSubjects; v.unknowns[i].isList {
-			result.Unchecked = append(result.Unchecked, Unchecked{cluster, part.gap.Needs, s.Hint(part.gap)})
+			result.Unchecked = append(result.Unchecked, Unchecked{Cluster: cluster, Needs: part.gap.Needs, Get: s.Hint(part.gap)})
 		}
 	}
 	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) string { return part.gap.Needs })

@@ -14,7 +14,7 @@ import (
 )
 
 func newCanCommand(streams Streams) *cobra.Command {
-	var o checkOptions
+	o := checkOptions{forOneCluster: "can"}
 	var resource string
 	var conditions []string
 	cmd := &cobra.Command{

@@ -30,9 +30,12 @@ type checkOptions struct {
 	only, skip   []string
 	failOn       check.Severity
 	strict, node bool
+	allContexts  bool
 	newOnly      bool
 	verbose      bool
 	readsStdin   bool
+	// forOneCluster names the command if it refuses a fleet, and is otherwise "".
+	forOneCluster string
 }
 
 func newCheckCommand(streams Streams) *cobra.Command {
@@ -47,6 +50,9 @@ eksctl files among them are laid over the cluster, and each finding is marked as
 introduced, existing or resolved. So is an upgrade, with --upgrade-to: the report
 then ends with the order of work.
 
+Several contexts, a pattern or --all-contexts check a fleet. Each cluster is read
+with the profile, role and region of its own kubeconfig entry.
+
 Exit codes, the first that holds:
   2  wrong usage, nothing to check, or an input that could not be read
   1  a finding at or above --fail-on
@@ -57,6 +63,7 @@ Exit codes, the first that holds:
   kubeseam check --live eks_i-0123456789abcdef0.tar.gz
   sudo kubeseam check --node
   kubeseam check --upgrade-to 1.35
+  kubeseam check --context '*prod*' --context staging
   terraform show -json tfplan | kubeseam check --live - --new-only
   helm template shop ./chart | kubeseam check --live -n shop -`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -73,6 +80,7 @@ Exit codes, the first that holds:
 	flags.BoolVar(&o.verbose, "verbose", false, "list all that could not be decided, and every file that was skipped")
 	flags.StringVar(&o.baselinePath, "baseline", "", "mark findings against this earlier JSON `report`")
 	o.addVerdictFlags(flags)
+	o.addFleetFlags(flags)
 	return cmd
 }
 
@@ -143,7 +151,7 @@ func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
 
 func addAccessFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVar(&o.Kubernetes.Kubeconfig, "kubeconfig", "", "the kubeconfig file")
-	flags.StringVar(&o.Kubernetes.Context, "context", "", "the kubeconfig context")
+	flags.StringArrayVar(&o.Contexts, "context", nil, "the kubeconfig context")
 	flags.StringVar(&o.Kubernetes.As, "as", "", "the user to impersonate")
 	flags.StringArrayVar(&o.Kubernetes.AsGroups, "as-group", nil, "a group to impersonate; can be repeated")
 	flags.StringVar(&o.Kubernetes.RequestTimeout, "request-timeout", "", "bound on each request to Kubernetes, such as 30s")
@@ -160,6 +168,9 @@ func (o *checkOptions) prepare() error {
 	if err := o.selectChecks(); err != nil {
 		return err
 	}
+	if err := o.chooseContexts(); err != nil {
+		return err
+	}
 	return o.load(&o.Engine)
 }
 
@@ -172,12 +183,14 @@ func (o *checkOptions) gather(
 	if err := o.prepare(); err != nil {
 		return source.Input{}, err
 	}
-	add, stop := showProgress(streams.Err)
+	screen := newConsole(streams.Err)
+	add, stop := screen.showProgress()
 	defer stop()
 	o.Source.Progress = add
 	if o.Source.AWS.Session == nil {
-		o.Source.AWS.Session = newSession(streams, o.readsStdin, stop)
+		o.Source.AWS.Session = newSession(streams, o.readsStdin, screen)
 	}
+	o.Source.Kubernetes.SignIns = newSignIns(streams, screen)
 	return read(ctx)
 }
 
@@ -200,7 +213,7 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	if refusal != nil {
 		r.Errors = append(r.Errors, refusal.Error())
 	}
-	if err := writeReport(streams.Out, o.output, r, input.IsEmpty()); err != nil {
+	if err := writeReport(streams.Out, o.output, r, input.IsEmpty() && !input.IsFleet()); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
 	if refusal != nil {
@@ -223,6 +236,9 @@ func (o *checkOptions) requireChange(input source.Input) error {
 
 // complainOfReads says what could not be read, each cause once, and reports whether that fails the run.
 func complainOfReads(streams Streams, input source.Input) (failed bool) {
+	if input.IsFleet() {
+		return complainOfFleet(streams, input)
+	}
 	said, isEmpty := map[string]bool{}, input.IsEmpty()
 	var skipped snapshot.Reads
 	for _, read := range input.Reads {

@@ -32,6 +32,7 @@ data. It does hold names, labels, tags and addresses.
 It exits 2 if something could not be read, and still saves the rest.`,
 		Example: `  kubeseam collect prod.tar.gz
   kubeseam collect ticket.tar.gz saved/ eks_i-0123456789abcdef0.tar.gz
+  kubeseam collect fleet.tar.gz --all-contexts
   kubeseam check prod.tar.gz`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -45,6 +46,7 @@ It exits 2 if something could not be read, and still saves the rest.`,
 	}
 	flags := cmd.Flags()
 	o.addInputFlags(flags)
+	o.addFleetFlags(flags)
 	flags.Lookup("namespace").Usage = "the namespace of manifests that name none; all namespaces are saved"
 	return cmd
 }

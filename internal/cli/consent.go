@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/kubeseam/kubeseam/internal/report"
 )
@@ -24,7 +22,7 @@ func (c *consent) addFlags(flags *pflag.FlagSet, usage string) {
 
 // require comes before any reading, so that a script fails at once.
 func (c *consent) require(streams Streams) error {
-	if file, isFile := streams.In.(*os.File); c.apply && !c.yes && (!isFile || !term.IsTerminal(int(file.Fd()))) {
+	if c.apply && !c.yes && !streams.canAsk() {
 		return errors.New("--apply asks before it changes anything, and there is no terminal to ask on; pass --yes")
 	}
 	return nil

@@ -60,12 +60,19 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 	flags.DurationVar(&o.Wait, "wait", defaultWait, "with --apply, how long to check again until the controllers have acted")
 	o.addIgnoreFlag(flags)
 	o.addInputFlags(flags)
+	o.addFleetFlags(flags)
 	return cmd
 }
 
 func (o *fixOptions) run(ctx context.Context, streams Streams) error {
 	if o.apply && !o.Source.Live && !o.node {
 		return errors.New("--apply changes only what was read live; leave the PATHs out, or add --live")
+	}
+	if o.apply {
+		o.forOneCluster = "fix --apply"
+		if err := o.chooseContexts(); err != nil {
+			return err
+		}
 	}
 	if err := o.require(streams); err != nil {
 		return err
@@ -121,6 +128,8 @@ func howToApply(fixes []*fix.Fix, input source.Input) string {
 		})
 	}
 	switch {
+	case input.IsFleet() && (has(fix.Safe) || has(fix.Disruptive)):
+		return " To make a cluster's fixes, name it alone with --context, and add --apply."
 	case input.Live == nil:
 	case has(fix.Disruptive):
 		return " To make the fixes, add --apply --allow-disruptive."

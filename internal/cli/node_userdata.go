@@ -64,7 +64,7 @@ func (o *eksNodeOptions) validate(flags *pflag.FlagSet) (bootstrap.Kubelet, erro
 // ask returns what asks AWS, and the context that bounds its waiting.
 func (o *eksNodeOptions) ask(ctx context.Context, streams Streams) (context.Context, context.CancelFunc, *awsapi.Asker) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("the --timeout of %s ran out", o.timeout))
-	o.aws.Session = newSession(streams, false, func() {})
+	o.aws.Session = newSession(streams, false, newConsole(streams.Err))
 	return ctx, cancel, &awsapi.Asker{Options: o.aws, Waiting: func(reason string) { streams.complain("waiting to " + reason) }}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func newReachCommand(streams Streams) *cobra.Command {
-	var o checkOptions
+	o := checkOptions{forOneCluster: "reach"}
 	var protocol string
 	cmd := &cobra.Command{
 		Use:   "reach FROM TO:PORT [PATH...]",

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,11 +10,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 // newSession returns a sign-in that asks for an MFA code on standard error. The answer comes from standard
-// input, or from the terminal where standard input is one of the PATHs. Quiet is called before the question.
-func newSession(streams Streams, stdinIsInput bool, quiet func()) *awsapi.Session {
+// input, or from the terminal where standard input is one of the PATHs.
+func newSession(streams Streams, stdinIsInput bool, screen *console) *awsapi.Session {
 	return &awsapi.Session{Ask: func(question string) (string, error) {
 		in := streams.In
 		if stdinIsInput {
@@ -24,10 +26,22 @@ func newSession(streams Streams, stdinIsInput bool, quiet func()) *awsapi.Sessio
 			defer terminal.Close() //nolint:errcheck // It was only read.
 			in = terminal
 		}
-		quiet()
+		release, err := screen.Take(context.Background())
+		if err != nil {
+			return "", err
+		}
+		defer release()
 		_, _ = fmt.Fprint(streams.Err, report.Plain(question)) // without it the answer can still be piped in
 		return readAnswer(in)
 	}}
+}
+
+// newSignIns lets credential plugins ask one at a time. client-go gives them standard input only if that is a terminal.
+func newSignIns(streams Streams, screen *console) *kubeapi.SignIns {
+	if !streams.canAsk() {
+		return kubeapi.NewSignIns(nil)
+	}
+	return kubeapi.NewSignIns(screen)
 }
 
 func terminalName() string {

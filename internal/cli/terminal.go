@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/term"
 
@@ -28,36 +24,8 @@ func styleOf(w io.Writer) report.Style {
 	return report.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width}
 }
 
-const progressInterval = 200 * time.Millisecond
-
-// showProgress keeps a count on one line of w, if that is a terminal. Stopping erases the line.
-func showProgress(w io.Writer) (add func(objects int), stop func()) {
-	var count atomic.Int64
-	add = func(objects int) { count.Add(int64(objects)) }
-	if _, isTerminal := terminalOf(w); !isTerminal {
-		return add, func() {}
-	}
-	done := make(chan struct{})
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		ticker := time.NewTicker(progressInterval)
-		began := time.Now()
-		shown := 0
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				shown, _ = fmt.Fprintf(w, "\rReading: %d objects, %ds", count.Load(), int(time.Since(began).Seconds()))
-			case <-done:
-				if shown > 0 {
-					_, _ = fmt.Fprintf(w, "\r%*s\r", shown, "")
-				}
-				return
-			}
-		}
-	})
-	return add, sync.OnceFunc(func() {
-		close(done)
-		wg.Wait()
-	})
+// canAsk reports whether a person is at standard input.
+func (s Streams) canAsk() bool {
+	file, isFile := s.In.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }

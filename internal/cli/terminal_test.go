@@ -28,8 +28,8 @@ func TestColourAndProgressAppearOnlyOnATerminal(t *testing.T) {
 		t.Error("NO_COLOR is not honoured")
 	}
 
-	_, stopUnseen := showProgress(&pipe)
-	add, stop := showProgress(terminal)
+	_, stopUnseen := newConsole(&pipe).showProgress()
+	add, stop := newConsole(terminal).showProgress()
 	add(42)
 	shown, err := bufio.NewReader(screen).ReadString(',')
 	stop()

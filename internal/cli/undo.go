@@ -47,6 +47,10 @@ has changed or taken into use since, and then exits 2.`,
 }
 
 func (o *undoOptions) run(ctx context.Context, streams Streams, names []string) error {
+	o.access.Live = true
+	if err := cmp.Or(o.access.ChooseContexts(), o.access.RequireOneCluster("undo")); err != nil {
+		return err
+	}
 	if err := o.require(streams); err != nil {
 		return err
 	}
@@ -61,7 +65,7 @@ func (o *undoOptions) run(ctx context.Context, streams Streams, names []string) 
 		}
 		defer unlock()
 	}
-	o.access.AWS.Session = newSession(streams, false, func() {})
+	o.access.AWS.Session = newSession(streams, false, newConsole(streams.Err))
 	if len(names) > 0 {
 		j, err := folder.Named(names[0])
 		if err != nil {

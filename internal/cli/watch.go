@@ -74,7 +74,8 @@ func (o *watchOptions) run(ctx context.Context, streams Streams) error {
 	if o.interval < shortestInterval {
 		return fmt.Errorf("--aws-interval has to be at least %s", shortestInterval)
 	}
-	o.Source.AWS.Session = newSession(streams, false, func() {})
+	o.Source.AWS.Session = newSession(streams, false, newConsole(streams.Err))
+	o.Source.Live, o.forOneCluster = true, "watch"
 	if err := o.prepare(); err != nil {
 		return err
 	}

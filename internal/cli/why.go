@@ -19,7 +19,7 @@ import (
 )
 
 func newWhyCommand(streams Streams) *cobra.Command {
-	var o checkOptions
+	o := checkOptions{forOneCluster: "why"}
 	cmd := &cobra.Command{
 		Use:   "why SUBJECT [PATH...]",
 		Short: "Follow one object or error line, and show where it breaks",

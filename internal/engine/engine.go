@@ -124,12 +124,22 @@ func (e *Engine) Check(input source.Input) (all check.Result, notices []check.No
 			result.NoteElsewhere(everywhere)
 		}
 		if e.Baseline != nil {
-			e.Baseline.Mark(&result, check.ViewOf(e.Checks, cluster.After, input.Reads, e.Source.Namespace))
+			e.Baseline.Mark(
+				&result,
+				check.ViewOf(e.Checks, cluster.After, input.Reads, e.Source.Namespace),
+				cluster,
+				input.Clusters,
+			)
 		}
 		review.Mark(cluster.After, &result)
+		result.SetContext(cluster.Member.ContextName())
 		all.Append(result)
+		if cluster.Member != nil && cluster.Refusal != nil {
+			message := cluster.Refusal.Error() + ", so it is checked as it is"
+			notices = append(notices, check.Notice{Source: "context " + cluster.Member.Context, Message: message})
+		}
 	}
-	notices = review.Notices()
+	notices = append(notices, review.Notices()...)
 	if e.Baseline != nil {
 		notices = append(notices, e.Baseline.Notices(all)...)
 	}
@@ -144,6 +154,7 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 	if !r.ConcernsNoCluster {
 		r.LeftOut = e.omissions(result)
 		r.Clusters = input.Clusters
+		r.AddFleet()
 		r.AddUpgrades(result.Existing)
 	}
 	return r

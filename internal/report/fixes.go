@@ -56,7 +56,7 @@ func (r *Fixes) WriteText(w io.Writer, style Style) error {
 	several := slices.ContainsFunc(r.Fixes, func(f *fix.Fix) bool { return f.Cluster != r.Fixes[0].Cluster })
 	for i, f := range r.Fixes {
 		if several && (i == 0 || f.Cluster != r.Fixes[i-1].Cluster) {
-			p.cluster(f.Cluster)
+			p.cluster(f.Cluster, 1)
 		}
 		if f.MendedBy != "" && slices.ContainsFunc(r.Fixes, func(cause *fix.Fix) bool { return cause.Finding == f.MendedBy }) {
 			p.line("  also mends  ", p.paint(f.Check, color.Bold), "  ", Plain(describeSubjects(f.Of.Subjects)))

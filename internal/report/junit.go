@@ -91,6 +91,7 @@ func (b *junitBuilder) addCheck(run CheckRun, c junitCase) {
 
 // WriteJUnit prints the report as JUnit XML, which has a failure or an error exactly if the run does not exit 0.
 func (r *Report) WriteJUnit(w io.Writer) error {
+	r = r.labelled()
 	b := junitBuilder{junitSuites: junitSuites{Name: "kubeseam"}, byName: map[string]*junitSuite{}, topics: map[string]string{}}
 	for _, c := range r.Catalogue {
 		b.topics[c.Name] = c.Topic

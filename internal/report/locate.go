@@ -33,7 +33,7 @@ func newLocator(reads snapshot.Reads) locator {
 	for _, read := range reads {
 		found := locatedRead{filePlace: filePlace{isProposed: proposes(read)}}
 		switch {
-		case read.Collection != nil:
+		case read.Collection != nil && read.Collection.Path != "":
 			found.path = read.Collection.Path
 		case read.Live:
 			continue

@@ -26,8 +26,9 @@ const (
 
 // WriteMarkdown prints the report for a pull request's comment.
 func (r *Report) WriteMarkdown(w io.Writer) error {
+	r = r.Folded()
 	failures := r.failures()
-	head := r.markdownTitle(len(failures) > 0) + markdownList("### Why the run failed", noticeItems(failures))
+	head := r.markdownTitle(len(failures) > 0) + r.markdownFleet() + markdownList("### Why the run failed", noticeItems(failures))
 
 	var accepted, resolved, needs []string
 	several := len(r.clusters()) > 1
@@ -46,6 +47,9 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	for _, u := range xslices.Head(r.Upgrades, mostOrders) {
 		tail += u.markdown()
 	}
+	if more := len(r.Upgrades) - mostOrders; more > 0 {
+		tail += "`-o json` has the order of work for " + prose.Count(more, "more cluster") + ".\n\n"
+	}
 	if len(needs) > 0 {
 		tail += markdownList("<details><summary>What the undecided checks need</summary>", needs) + "</details>\n"
 	}
@@ -56,12 +60,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 }
 
 func (r *Report) markdownTitle(hasFailed bool) string {
-	title := markdownProse(countFindings(r))
-	if names := r.clusters(); len(names) > 1 {
-		title += " in " + prose.Count(len(names), "cluster")
-	} else if len(names) == 1 {
-		title += inCluster(markdownCode(names[0]))
-	}
+	title := markdownProse(countFindings(r)) + r.scope(markdownCode)
 	if runs, _ := r.Undecided(); len(runs) > 0 {
 		title += ", " + prose.Count(len(runs), "check") + " undecided"
 	}
@@ -70,6 +69,23 @@ func (r *Report) markdownTitle(hasFailed bool) string {
 		return "## kubeseam: the run failed\n\nThis report is incomplete. " + title + ". " + coverage + ".\n\n"
 	}
 	return "## kubeseam: " + title + "\n\n" + coverage + ".\n\n"
+}
+
+// markdownFleet returns the table of clusters, as far as it leaves room for the findings.
+func (r *Report) markdownFleet() string {
+	if r.Fleet == nil {
+		return ""
+	}
+	headings, rows := r.Table()
+	table := markdownRow(headings...) + strings.Repeat("|---", len(headings)) + "|\n"
+	for i, row := range rows {
+		line := markdownRow(xslices.Map(row, markdownProse)...)
+		if len(table)+len(line) > longestFinding {
+			return table + "\nAnd " + prose.Count(len(rows)-i, "more cluster") + ", which `-o json` lists.\n\n"
+		}
+		table += line
+	}
+	return table + "\n"
 }
 
 func noticeItems(notices []check.Notice) (items []string) {

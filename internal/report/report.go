@@ -17,7 +17,9 @@ const SchemaVersion = 1
 
 // A Report is one run. Its JSON is described by docs/report.schema.json.
 type Report struct {
-	Schema    int               `json:"schema"`
+	Schema int `json:"schema"`
+	// Fleet is nil for a report on one cluster that was not asked for as a fleet.
+	Fleet     []Cluster         `json:"clusters,omitempty"`
 	Findings  []check.Finding   `json:"findings"`
 	Unknown   []check.Missing   `json:"unknown"`
 	Inputs    []Input           `json:"inputs"`
@@ -51,6 +53,8 @@ type Report struct {
 	Errors []string `json:"-"`
 
 	reads snapshot.Reads
+	// copies is set by Folded.
+	copies map[string][]check.Finding
 }
 
 // A Source says how fresh one side's facts are.
@@ -63,10 +67,11 @@ type Source struct {
 
 // An Input is one file or API call.
 type Input struct {
-	Source string          `json:"source"`
-	Kind   string          `json:"kind"`
-	Status snapshot.Status `json:"status"`
-	Detail string          `json:"detail"`
+	Source  string          `json:"source"`
+	Context string          `json:"context,omitempty"`
+	Kind    string          `json:"kind"`
+	Status  snapshot.Status `json:"status"`
+	Detail  string          `json:"detail"`
 	// Fatal is set if it makes the run fail.
 	Fatal bool `json:"-"`
 
@@ -91,6 +96,9 @@ func New(result check.Result, reads snapshot.Reads) *Report {
 			Detail: read.Detail,
 			Fatal:  read.Fatal,
 			remark: read.Remark,
+		}
+		if read.Format != snapshot.Collected {
+			input.Context = read.Member().ContextName()
 		}
 		if read.Remark != "" {
 			input.Detail += "; " + read.Remark

@@ -41,6 +41,7 @@ var baselineStates = map[check.Change]string{check.Introduced: "new", check.Exis
 
 // WriteSARIF prints the report as SARIF 2.1.0.
 func (r *Report) WriteSARIF(w io.Writer) error {
+	r = r.labelled()
 	failures := r.failures()
 	run := sarifRun{
 		Invocations: []sarifInvocation{{ExecutionSuccessful: len(failures) == 0, Notifications: r.sarifNotifications(failures)}},

@@ -16,11 +16,16 @@ import (
 // failures returns what makes the run exit 2.
 func (r *Report) failures() []check.Notice {
 	failures := groupReads(r.reads, func(read *snapshot.Read) string {
-		if !read.Fatal {
+		if !read.Fatal || read.Member() != nil {
 			return ""
 		}
 		return cmp.Or(read.Detail, "could not be read")
 	})
+	for _, c := range r.Fleet {
+		if c.Failure != "" {
+			failures = append(failures, check.Notice{Source: "context " + c.Context, Message: c.Failure})
+		}
+	}
 	if !r.ConcernsNoCluster && !slices.ContainsFunc(r.reads, (*snapshot.Read).Yields) {
 		failures = append(failures, check.Notice{Source: "the input", Message: "nothing to check"})
 	}
@@ -53,13 +58,20 @@ func groupReads(reads snapshot.Reads, messageOf func(*snapshot.Read) string) (no
 			if sources[message] == nil {
 				notices = append(notices, check.Notice{Message: message})
 			}
-			sources[message] = append(sources[message], read.Source)
+			sources[message] = append(sources[message], sourceOf(read))
 		}
 	}
 	for i, notice := range notices {
 		notices[i].Source = prose.Some(sources[notice.Message], mostSubjects)
 	}
 	return notices
+}
+
+func sourceOf(read *snapshot.Read) string {
+	if read.Format == snapshot.Collected {
+		return read.Source
+	}
+	return read.Source + inCluster(read.Member().ContextName())
 }
 
 // A CheckRun is one check on one cluster.

@@ -40,13 +40,7 @@ func (p *printer) summary(r *Report) {
 	if len(undecided) > 0 {
 		coverage, end = fmt.Sprintf("%s, %d could not be decided", coverage, len(undecided)), ":"
 	}
-	where := ""
-	if names := r.clusters(); len(names) > 1 {
-		where = " in " + prose.Count(len(names), "cluster")
-	} else if len(names) == 1 && names[0] != "" {
-		where = " in " + Plain(names[0])
-	}
-	p.line(p.paint(Plain(countFindings(r))+where+".", color.Bold), " ", coverage, end)
+	p.line(p.paint(Plain(countFindings(r))+r.scope(Plain)+".", color.Bold), " ", coverage, end)
 	p.unknowns(r)
 
 	p.remarks(r)

@@ -35,14 +35,19 @@ var severityColors = map[check.Severity]color.Attribute{
 // WriteText prints the report for a person.
 func (r *Report) WriteText(w io.Writer, style Style) error {
 	p := &printer{Style: style}
-	several := len(r.clusters()) > 1
+	r = r.Folded()
+	p.fleet(r)
+	several, heading := len(r.clusters()) > 1, ""
 	for i, f := range r.Findings {
-		if several && (i == 0 || f.Cluster != r.Findings[i-1].Cluster) {
-			p.cluster(f.Cluster)
+		if several && (i == 0 || f.CausedBy == "" && f.Cluster != heading) {
+			heading = f.Cluster
+			p.cluster(heading, len(r.CopiesOf(f)))
 		}
 		switch {
+		case f.CausedBy != "" && several && f.Cluster != heading:
+			p.symptom(f, "  "+Plain("(in "+f.Cluster+")"))
 		case f.CausedBy != "":
-			p.symptom(f)
+			p.symptom(f, "")
 		case f.Accepted != nil:
 			p.brief(f)
 		default:
@@ -141,8 +146,8 @@ func (p *printer) commands(indent string, all []shell.Command) {
 	}
 }
 
-func (p *printer) symptom(f check.Finding) {
-	p.line("  causes ", p.heading(f))
+func (p *printer) symptom(f check.Finding, where string) {
+	p.line("  causes ", p.heading(f), where)
 	p.wrap("    ", "    ", f.Summary)
 	if p.acceptance("    ", f); f.Counts() {
 		p.evidence("      ", f.Evidence)
@@ -189,8 +194,34 @@ func (p *printer) evidence(indent string, all []check.Evidence) {
 	}
 }
 
-// cluster prints the heading above the entries of one of several clusters.
-func (p *printer) cluster(name string) {
-	p.line(p.paint("Cluster "+Plain(cmp.Or(name, "without a name")), color.Bold, color.Underline))
+// cluster prints the heading above the entries of one cluster among several, or above those that some share.
+func (p *printer) cluster(names string, count int) {
+	heading := prose.Pick(count, "Cluster ", "Clusters ") + cmp.Or(names, "without a name")
+	p.line(p.paint(Plain(heading), color.Bold, color.Underline))
+	p.line()
+}
+
+// fleet prints the table of clusters, if the report has one.
+func (p *printer) fleet(r *Report) {
+	if r.Fleet == nil {
+		return
+	}
+	headings, rows := r.Table()
+	lines := make([]string, len(rows)+1)
+	for column, heading := range headings {
+		cells := append([]string{heading}, xslices.Map(rows, func(row []string) string { return Plain(row[column]) })...)
+		widest := slices.Max(xslices.Map(cells, width))
+		for i, cell := range cells {
+			lines[i] += pad(cell, widest+2)
+		}
+	}
+	p.line(p.paint(strings.TrimSpace(lines[0]), color.Bold))
+	for i, c := range r.Fleet {
+		line := strings.TrimSpace(lines[i+1])
+		if c.Failure != "" || c.Errors > 0 {
+			line = p.paint(line, severityColors[check.Error])
+		}
+		p.line(line)
+	}
 	p.line()
 }

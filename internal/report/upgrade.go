@@ -26,6 +26,7 @@ import (
 // An Upgrade is the order of work that takes one cluster to a version.
 type Upgrade struct {
 	Cluster string `json:"cluster,omitempty"`
+	Context string `json:"context,omitempty"`
 	// From is "" if the cluster's version is not known.
 	From  string `json:"from,omitempty"`
 	To    string `json:"to"`
@@ -48,17 +49,21 @@ type Task struct {
 func (r *Report) AddUpgrades(hidden []check.Finding) {
 	for _, cluster := range r.Clusters {
 		last, ok := kube.UpgradeOf(cluster.After)
-		if !ok {
+		at := keyOf(cluster)
+		isUnread := func(c Cluster) bool { return c.Context == at.context && c.Failure != "" && c.Version == "" }
+		if !ok || slices.ContainsFunc(r.Fleet, isUnread) {
 			continue
 		}
-		o := &order{s: cluster.After, Upgrade: Upgrade{Cluster: cluster.After.Name.Or(""), To: compat.Name(last.Target)}}
+		o := &order{s: cluster.After, Upgrade: Upgrade{Cluster: at.cluster, Context: at.context, To: compat.Name(last.Target)}}
 		if last.Today != 0 {
 			o.From = compat.Name(last.Today)
 		}
 		o.open = xslices.Filter(slices.Concat(hidden, r.Findings), func(f check.Finding) bool {
-			return f.Cluster == o.Cluster && f.Counts() && f.Severity > check.Note && f.CausedBy == ""
+			return at == clusterKey{f.Cluster, f.Context} && f.Counts() && f.Severity > check.Note && f.CausedBy == ""
 		})
-		isUndecided := func(c check.Outcome) bool { return c.Cluster == o.Cluster && c.Status == check.Undecided }
+		isUndecided := func(c check.Outcome) bool {
+			return at == clusterKey{c.Cluster, c.Context} && c.Status == check.Undecided
+		}
 		if n := len(xslices.Filter(r.Checks, isUndecided)); n > 0 {
 			o.add(fmt.Sprintf("Give %s what %s, or more may break than is listed here.",
 				prose.Count(n, "undecided check"), prose.Pick(n, "it needs", "they need")))

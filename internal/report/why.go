@@ -56,7 +56,7 @@ func (r *Why) WriteText(w io.Writer, style Style) error {
 	}
 	for _, f := range causes {
 		if f.CausedBy != "" {
-			p.symptom(f)
+			p.symptom(f, "")
 		} else {
 			p.finding(r.withoutDetour(f))
 		}

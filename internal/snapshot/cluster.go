@@ -77,6 +77,8 @@ type Options struct {
 // Before is nil if nothing was proposed.
 type Change struct {
 	Before, After *Snapshot
+	// Member is nil unless the cluster was read as one of a fleet.
+	Member *Member
 	// Stages builds, in order, each stage of an upgrade before the last, which is After.
 	Stages []func() *Snapshot
 	// Proposed is the cluster with its plans and manifests, if an upgrade that they do not make is laid over that.

@@ -21,6 +21,9 @@ const (
 // Unrendered is the Format of a template or a patch, which only its own tool can turn into input.
 const Unrendered = "template"
 
+// Collected is the Format of the read that stands for a snapshot's own file.
+const Collected = "snapshot"
+
 // A Read is what one file or one API call gave, failed attempts included.
 // It is all that sources hand on.
 type Read struct {
@@ -62,6 +65,32 @@ type Collection struct {
 	Undivided bool
 	// Live is zero unless it read the APIs.
 	Live Options
+	// Member is nil unless it is the part of a fleet's run that read one cluster.
+	Member *Member
+}
+
+// A Member is one cluster of a fleet, by the kubeconfig's contexts. Names do not tell them apart: two accounts may each have a
+// cluster called prod, and one that cannot be reached may have no name.
+type Member struct {
+	Context string
+	// OtherContexts lead to the same cluster.
+	OtherContexts []string
+}
+
+// Member returns the cluster of a fleet that the read is of, or nil.
+func (r *Read) Member() *Member {
+	if r.Collection == nil {
+		return nil
+	}
+	return r.Collection.Member
+}
+
+// ContextName is "" for nil, which is a cluster outside any fleet.
+func (m *Member) ContextName() string {
+	if m == nil {
+		return ""
+	}
+	return m.Context
 }
 
 // Place returns where the read lies among the input's folders.

@@ -40,7 +40,7 @@ func readLive(ctx context.Context, opts Options, local snapshot.Reads, saved fun
 	if err != nil {
 		session = kubeapi.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kubeapi.ErrNotConfigured))
 	} else {
-		session, hints = client.Start(ctx, opts.Kinds, opts.Progress), client.Hints
+		session, hints = opts.start(ctx, client), client.Hints
 	}
 	isUnasked := false
 	for _, m := range machine.Machines.ReadIn(local...) {
@@ -70,6 +70,13 @@ func readLive(ctx context.Context, opts Options, local snapshot.Reads, saved fun
 	}
 	live.build = snapshot.Options{Name: cmp.Or(account.Name, hints.Cluster), Now: now, Access: opts.access(account)}
 	return live
+}
+
+func (o Options) start(ctx context.Context, client *kubeapi.Client) *kubeapi.Session {
+	if err := o.Kubernetes.SignIns.Run(ctx, client); err != nil {
+		return kubeapi.Unavailable(o.Kinds, client.Explain(ctx, err), true)
+	}
+	return client.Start(ctx, o.Kinds, o.Progress)
 }
 
 func targetOf(opts Options, hints kubeapi.Hints, session *kubeapi.Session) awsapi.Target {

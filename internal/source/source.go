@@ -36,6 +36,10 @@ type Options struct {
 	// Node, if not nil, is a machine whose own files are read too.
 	Node *files.Local
 
+	// Contexts are names and patterns, as the user gave them. ChooseContexts turns them into Kubernetes.Context, or a fleet.
+	Contexts []string
+	fleet    []*snapshot.Member
+
 	Live       bool
 	Probe      bool
 	Kinds      []snapshot.Kind // the ones to read live
@@ -93,6 +97,40 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	if opts.Progress == nil {
 		opts.Progress = func(int) {}
 	}
+	read := gather
+	if opts.IsFleet() {
+		read = gatherFleet
+	}
+	input, err := read(ctx, opts)
+	if err = cmp.Or(err, input.refusal()); err != nil {
+		return Input{}, err
+	}
+	return input, nil
+}
+
+// refusal returns why the upgrade that was asked for is none. Some clusters of a fleet may be past the version, but not all.
+func (in Input) refusal() (refusal error) {
+	for _, c := range in.Clusters {
+		switch {
+		case !slices.ContainsFunc(in.ReadsOf(c.Member), (*snapshot.Read).Yields):
+		case c.Refusal == nil && c.Member != nil:
+			return nil
+		default:
+			refusal = cmp.Or(refusal, c.Refusal)
+		}
+	}
+	return refusal
+}
+
+// IsFleet reports whether each of the clusters is a fleet's member.
+func (in Input) IsFleet() bool { return len(in.Clusters) > 0 && in.Clusters[0].Member != nil }
+
+// ReadsOf returns those of one of a fleet's clusters, or for nil all.
+func (in Input) ReadsOf(member *snapshot.Member) snapshot.Reads {
+	return xslices.Filter(in.Reads, func(r *snapshot.Read) bool { return member == nil || r.Member() == member })
+}
+
+func gather(ctx context.Context, opts Options) (Input, error) {
 	fileOptions := files.Options{Namespace: opts.Namespace, Progress: opts.Progress}
 	var local snapshot.Reads
 	filesCtx, stop := memory.Guard(ctx)
@@ -115,6 +153,12 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	if err := context.Cause(filesCtx); errors.As(err, new(memory.ExceededError)) {
 		return Input{}, err
 	}
+	saved, err := opts.chooseMembers(saved)
+	if err != nil {
+		return Input{}, err
+	} else if slices.ContainsFunc(saved, isOfMember) {
+		return opts.openFleet(saved), nil
+	}
 
 	if len(saved)+len(local) == 0 && !slices.ContainsFunc(live.kubernetes, (*snapshot.Read).Yields) {
 		live.account.WithoutCluster()
@@ -133,9 +177,6 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	for _, part := range parts {
 		options, isLive := opts.toBuild(part, len(parts) == 1, live)
 		built := cluster.Build(part.Reads, options)
-		if built.Refusal != nil && !input.IsEmpty() {
-			return Input{}, built.Refusal
-		}
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(built.Before, built.After), live.server)
 			input.Reads, built = append(input.Reads, probed...), cluster.Build(slices.Concat(part.Reads, probed), options)

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // coverage says how much was looked at: silence alone would read as success.
@@ -67,7 +68,7 @@ func newCoverage(r *report.Report, isFleet bool) (c coverage) {
 	c.Undecided = len(undecided)
 	c.NotApplicable = statuses[check.NotApplicable]
 	c.Needs = needs(r, where)
-	c.sortInputs(r.Inputs)
+	c.sortInputs(r.Inputs, r.Fleet)
 	return c
 }
 
@@ -92,7 +93,7 @@ func needs(r *report.Report, where func(cluster string) string) (all []*need) {
 	return all
 }
 
-func (c *coverage) sortInputs(inputs []report.Input) {
+func (c *coverage) sortInputs(inputs []report.Input, fleet []report.Cluster) {
 	var fatal, denied, skipped, rest []report.Input
 	for _, input := range inputs {
 		switch {
@@ -106,7 +107,15 @@ func (c *coverage) sortInputs(inputs []report.Input) {
 			rest = append(rest, input)
 		}
 	}
-	c.Failures, c.Reads = cut(slices.Concat(fatal, denied), mostFailures), cut(slices.Concat(fatal, denied, skipped, rest),
-		mostReads)
+	// A fleet's cluster has one line, however many of its reads have failed.
+	var failures []report.Input
+	for _, cluster := range fleet {
+		if cluster.Failure != "" {
+			failures = append(failures, report.Input{Source: cluster.Label, Detail: cluster.Failure, Fatal: true})
+		}
+	}
+	failures = append(failures, xslices.Filter(fatal, func(in report.Input) bool { return in.Context == "" })...)
+	c.Failures = cut(append(failures, denied...), mostFailures)
+	c.Reads = cut(slices.Concat(fatal, denied, skipped, rest), mostReads)
 	c.Skipped = len(skipped)
 }

@@ -23,6 +23,9 @@ type card struct {
 	Symptoms []*card
 	// Cause is set for a symptom that stands apart from its cause, as when only one of the two is accepted.
 	Cause *card
+
+	// copies holds the finding of each cluster that has it.
+	copies []check.Finding
 }
 
 // findings holds the cards by what they ask of the reader.
@@ -40,8 +43,10 @@ func newFindings(r *report.Report, isFleet bool) findings {
 	}
 	all := findings{byID: map[string]*card{}}
 	for _, f := range r.Findings {
-		c := &card{Finding: f, Topic: topics[f.Check]}
-		all.byID[f.ID] = c
+		c := &card{Finding: f, Topic: topics[f.Check], copies: r.CopiesOf(f)}
+		for _, own := range c.copies {
+			all.byID[own.ID] = c
+		}
 		if isFleet {
 			c.Where = clusterName(f.Cluster)
 		}
@@ -72,12 +77,9 @@ func (f *findings) sectionOf(c *card) *[]*card {
 	return &f.Accepted
 }
 
-func (f *findings) numberedFindings() []check.Finding {
-	plain := make([]check.Finding, len(f.numbered))
-	for i, c := range f.numbered {
-		plain[i] = c.Finding
-	}
-	return plain
+// copyIn returns the card's finding as one cluster has it, if that does.
+func (c *card) copyIn(cluster string) (check.Finding, bool) {
+	return xslices.Find(c.copies, func(f check.Finding) bool { return f.Cluster == cluster })
 }
 
 // Gravest returns the findings that the top of the page names.

@@ -41,6 +41,7 @@ func cut[T any](items []T, most int) excerpt[T] {
 const mostNames = 3
 
 func newPage(r *report.Report) *page {
+	r = r.Folded()
 	clusters := xslices.Map(r.Checks, func(outcome check.Outcome) string { return outcome.Cluster })
 	clusters = slices.Compact(clusters)
 	isFleet := len(clusters) > 1
@@ -56,9 +57,8 @@ func newPage(r *report.Report) *page {
 		coverage: newCoverage(r, isFleet),
 	}
 	p.Verdict = p.judge()
-	marked := p.numberedFindings()
 	for _, cluster := range r.Clusters {
-		p.draw(cluster.After, marked)
+		p.draw(cluster.After, r.LabelOf(cluster))
 	}
 	return p
 }

@@ -19,7 +19,7 @@ func (p *page) show() g.Node {
 		g.If(p.Banner != "", P(Class("banner"), Role("alert"), text(p.Banner))),
 		p.showHeader(),
 		Main(
-			p.showVerdict(), p.showFailures(), p.showNotices(),
+			p.showVerdict(), g.Iff(p.Fleet != nil, p.showFleet), p.showFailures(), p.showNotices(),
 			g.Iff(p.Why != nil, p.Why.show),
 			g.Iff(p.Reach != nil, p.Reach.show),
 			g.If(p.LeadsWithPictures(), pictures),
@@ -107,6 +107,21 @@ func (p *page) showGravest() g.Node {
 		return Li(showMark(c.Mark()), space, Span(text(c.Summary, " "), Small(text(c.Check), inCluster(c.Where))))
 	}
 	return Ul(Class("gravest"), g.Map(gravest.Items, item), moreAt("findings", gravest.More))
+}
+
+func (p *page) showFleet() g.Node {
+	headings, cells := p.Table()
+	rows := numbered(p.Fleet, func(i int, c report.Cluster) g.Node {
+		return Tr(
+			rowHeading(B(text(cells[i][0]))),
+			Td(showStatus(toneOf(c), cells[i][1])),
+			numbered(
+				cells[i][2:],
+				func(column int, cell string) g.Node { return Td(Data("heading", headings[column+2]), text(cell)) },
+			),
+		)
+	})
+	return Section(ID("clusters"), H2(text("Clusters")), Div(Class("panel"), showTable("rows fleet", headings, rows)))
 }
 
 func moreAt(anchor string, n int) g.Node {

@@ -1,6 +1,7 @@
 package webpage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,7 +19,7 @@ type drawn struct {
 
 const mostUnshown = 8
 
-func (p *page) draw(s *snapshot.Snapshot, marked []check.Finding) {
+func (p *page) draw(s *snapshot.Snapshot, label string) {
 	// The picture calls the checks' models, and a bug that only made a check unknown must not cost the whole report.
 	defer func() {
 		if crash := recover(); crash != nil {
@@ -28,15 +29,24 @@ func (p *page) draw(s *snapshot.Snapshot, marked []check.Finding) {
 	if s.Gone {
 		return
 	}
+	// A mark's number is its finding's place, so those of other clusters stay as blanks.
+	marked := make([]check.Finding, len(p.numbered))
+	for i, c := range p.numbered {
+		if own, ok := c.copyIn(label); ok {
+			own.ID, own.Cluster = c.ID, s.Name.Or("")
+			marked[i] = own
+		}
+	}
 	d := drawn{Picture: picture.Draw(s, marked), Number: len(p.Pictures) + 1}
+	d.Cluster = label
 	if len(d.Zones) == 0 {
 		return
 	}
 	var unshown []*card
 	for _, c := range p.numbered {
 		if d.Shows(c.ID) {
-			c.Picture = d.Number
-		} else if c.Cluster == d.Cluster {
+			c.Picture = cmp.Or(c.Picture, d.Number)
+		} else if _, isOwn := c.copyIn(label); isOwn {
 			unshown = append(unshown, c)
 		}
 	}
@@ -45,6 +55,7 @@ func (p *page) draw(s *snapshot.Snapshot, marked []check.Finding) {
 }
 
 // LeadsWithPictures reports whether they come before the findings, which they do only if they help to understand one.
+// Those of a fleet would push the findings far down.
 func (p *page) LeadsWithPictures() bool {
-	return p.Why == nil && slices.ContainsFunc(p.numbered, func(c *card) bool { return c.Picture > 0 })
+	return p.Why == nil && p.Fleet == nil && slices.ContainsFunc(p.numbered, func(c *card) bool { return c.Picture > 0 })
 }

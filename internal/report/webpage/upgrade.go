@@ -30,7 +30,7 @@ func (p *page) task(t report.Task) task {
 	mentions := make([]mention, len(t.Items))
 	for i, text := range t.Items {
 		if mentions[i].Text = text; p.byID[t.Findings[i]] != nil {
-			mentions[i].ID = t.Findings[i]
+			mentions[i].ID = p.byID[t.Findings[i]].ID
 		}
 	}
 	return task{t.Text, cut(mentions, mostEvidence), cut(t.Commands, mostCommands)}

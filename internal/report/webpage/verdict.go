@@ -1,6 +1,9 @@
 package webpage
 
-import "github.com/kubeseam/kubeseam/internal/check"
+import (
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/report"
+)
 
 // A verdict is the page's headline. Its tone is a severity, or one of the two below.
 type verdict struct{ Tone, Text string }
@@ -39,4 +42,19 @@ func (p *page) judge() verdict {
 		return verdict{gravest.String(), text}
 	}
 	return verdict{allClear, text}
+}
+
+// toneOf is that of a cluster's row in the table.
+func toneOf(c report.Cluster) string {
+	switch {
+	case c.Errors > 0 || c.Failure != "":
+		return check.Error.String()
+	case c.Warnings > 0:
+		return check.Warning.String()
+	case c.Undecided > 0:
+		return unsure
+	case c.Notes > 0:
+		return check.Note.String()
+	}
+	return allClear
 }

@@ -34,7 +34,7 @@ func SignIn(ctx context.Context, opts Options) (*Account, error) {
 	if cfg.Region == "" {
 		return nil, errNoRegion
 	}
-	in, err := signInAs(ctx, cfg, opts.RoleHint)
+	in, err := opts.signIn(ctx, cfg, opts.RoleHint)
 	if err != nil {
 		return nil, err
 	}

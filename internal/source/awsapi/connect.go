@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -20,23 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
-	"github.com/aws/aws-sdk-go-v2/service/acm"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/ecr"
-	"github.com/aws/aws-sdk-go-v2/service/efs"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/kms"
-	"github.com/aws/aws-sdk-go-v2/service/organizations"
-	"github.com/aws/aws-sdk-go-v2/service/rds"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
-	"golang.org/x/time/rate"
 )
 
 // Someone is waiting at the terminal, so AWS gets this long to show that it is there.
@@ -54,12 +37,15 @@ type Options struct {
 	RoleHint string
 	// Session, if not nil, lets a profile ask for an MFA code.
 	Session *Session
+	// Fleet is nil unless the cluster is one of several that are read at once.
+	Fleet *Fleet
 }
 
-// profile returns the profile to ask for. The hint yields to anything that the user has set.
+// profile returns the profile to ask for. The hint yields to anything that the user has set, except in a fleet:
+// the shell's variables can be right for only one of its accounts.
 func (o Options) profile() string {
 	isSet := func(name string) bool { return os.Getenv(name) != "" }
-	if slices.ContainsFunc([]string{
+	if o.Fleet == nil && slices.ContainsFunc([]string{
 		"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE",
 		"AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 	}, isSet) {
@@ -96,8 +82,17 @@ func loadConfig(ctx context.Context, opts Options, region string) (cfg sdk.Confi
 	if err != nil {
 		return cfg, fmt.Errorf("the AWS configuration cannot be used: %w", err)
 	}
-	cfg.Credentials = opts.Session.reuse(opts.profile(), cfg.Credentials)
-	_, err = cfg.Credentials.Retrieve(ctx)
+	retrieve := func() (sdk.CredentialsProvider, error) {
+		provider := opts.Session.reuse(opts.profile(), cfg.Credentials)
+		_, err := provider.Retrieve(ctx)
+		return provider, err
+	}
+	// Without a region the try can fail where one with a region would not.
+	if opts.Fleet == nil || cfg.Region == "" {
+		cfg.Credentials, err = retrieve()
+	} else {
+		cfg.Credentials, err = opts.Fleet.credentials.do(opts.profile(), retrieve)
+	}
 	switch {
 	case err == nil:
 		return cfg, nil
@@ -118,7 +113,7 @@ func newRetryer() sdk.Retryer {
 		o.StandardOptions = append(o.StandardOptions, func(s *retry.StandardOptions) {
 			s.MaxAttempts, s.MaxBackoff = 6, 4*time.Second
 			s.Retryables = append(s.Retryables, retry.IsErrorRetryableFunc(isDamaged))
-			s.RateLimiter = ratelimit.None // the budgets below bound the traffic
+			s.RateLimiter = ratelimit.None // the budgets bound the traffic
 		})
 	})
 }
@@ -133,71 +128,4 @@ func (r briefRetryer) IsErrorRetryable(err error) bool {
 	var network *net.OpError
 	isSilent := errors.As(err, &network) && network.Op == "dial" && network.Timeout()
 	return !isSilent && r.RetryerV2.IsErrorRetryable(err)
-}
-
-// budgeted spends at most half of a request budget. Budgets belong to the account,
-// and the cluster's controllers need theirs most during an outage.
-type budgeted struct {
-	next    sdk.HTTPClient
-	limiter *rate.Limiter
-}
-
-func halfOf(perSecond rate.Limit, burst int, cfg sdk.Config) sdk.Config {
-	cfg.HTTPClient = budgeted{cfg.HTTPClient, rate.NewLimiter(perSecond/2, burst/2)}
-	return cfg
-}
-
-func (b budgeted) Do(request *http.Request) (*http.Response, error) {
-	if err := b.limiter.Wait(request.Context()); err != nil {
-		<-request.Context().Done() // the turn comes after the deadline, which is the error to report
-		return nil, request.Context().Err()
-	}
-	return fetchWhole(b.next, request)
-}
-
-type clients struct {
-	sts           *sts.Client
-	acm           *acm.Client
-	ec2           *ec2.Client
-	efs           *efs.Client
-	eks           *eks.Client
-	elb           *elb.Client
-	elbv2         *elbv2.Client
-	scaling       *autoscaling.Client
-	iam           *iam.Client
-	kms           *kms.Client
-	ecr           *ecr.Client
-	rds           *rds.Client
-	s3            *s3.Client
-	sqs           *sqs.Client
-	organizations *organizations.Client
-}
-
-// EKS, IAM, S3 and Auto Scaling publish no budget for these calls, so they get that of ELB, the smallest known.
-// ECR publishes none either, but is asked once for each repository, so it gets twice that of EC2.
-func newClients(cfg sdk.Config) clients {
-	return clients{
-		sts: sts.NewFromConfig(halfOf(600, 600, cfg), func(o *sts.Options) {
-			o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2)
-		}),
-		acm:     acm.NewFromConfig(halfOf(8, 16, cfg), func(o *acm.Options) { o.Retryer = briefly(o.Retryer) }),
-		ec2:     ec2.NewFromConfig(halfOf(20, 100, cfg)),
-		efs:     efs.NewFromConfig(halfOf(10, 40, cfg), func(o *efs.Options) { o.Retryer = briefly(o.Retryer) }),
-		eks:     eks.NewFromConfig(halfOf(10, 40, cfg)),
-		elb:     elb.NewFromConfig(halfOf(10, 40, cfg)),
-		elbv2:   elbv2.NewFromConfig(halfOf(10, 40, cfg)),
-		scaling: autoscaling.NewFromConfig(halfOf(10, 40, cfg)),
-		iam:     iam.NewFromConfig(halfOf(10, 40, cfg)),
-		kms:     kms.NewFromConfig(halfOf(100, 100, cfg), func(o *kms.Options) { o.Retryer = briefly(o.Retryer) }),
-		ecr:     ecr.NewFromConfig(halfOf(40, 100, cfg), func(o *ecr.Options) { o.Retryer = briefly(o.Retryer) }),
-		rds:     rds.NewFromConfig(halfOf(10, 40, cfg), func(o *rds.Options) { o.Retryer = briefly(o.Retryer) }),
-		sqs:     sqs.NewFromConfig(halfOf(10, 40, cfg), func(o *sqs.Options) { o.Retryer = briefly(o.Retryer) }),
-		s3: s3.NewFromConfig(halfOf(10, 40, cfg), func(o *s3.Options) {
-			// An endpoint of the user's own has no host name for each bucket.
-			o.Retryer, o.UsePathStyle = briefly(o.Retryer), o.BaseEndpoint != nil
-		}),
-		organizations: organizations.NewFromConfig(halfOf(10, 16, cfg), func(o *organizations.Options) {
-			o.Retryer = briefly(o.Retryer)
-		}),
-	}
 }

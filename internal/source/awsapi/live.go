@@ -116,7 +116,7 @@ func (r *reader) connect(ctx context.Context, opts Options, role string) error {
 		return errNoRegion
 	}
 	r.region = cfg.Region
-	if r.signIn, err = signInAs(ctx, cfg, role); err != nil || r.identity == nil {
+	if r.signIn, err = opts.signIn(ctx, cfg, role); err != nil || r.identity == nil {
 		return err
 	}
 	r.account, r.caller = text(r.identity.Account), text(r.identity.Arn)

@@ -22,6 +22,12 @@ var (
 	errEmptyReply = errors.New("the answer is empty")
 )
 
+type wholeReplies struct{ next sdk.HTTPClient }
+
+func (w wholeReplies) Do(request *http.Request) (*http.Response, error) {
+	return fetchWhole(w.next, request)
+}
+
 // fetchWhole reads the body before the SDK sees it. The SDK takes an empty one for a list without entries, which would prove them
 // absent.
 func fetchWhole(client sdk.HTTPClient, request *http.Request) (*http.Response, error) {

@@ -84,29 +84,30 @@ func AccountOfRole(arn string) string {
 }
 
 // signInAs finds out whose the credentials are. It assumes the role, if that is one of another account.
-func signInAs(ctx context.Context, cfg sdk.Config, role string) (signIn, error) {
+// The fleet may be nil.
+func signInAs(ctx context.Context, cfg sdk.Config, role string, fleet *Fleet) (signIn, error) {
 	first, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
 	defer cancel()
-	in := signIn{clients: newClients(cfg)}
-	identity, err := in.sts.GetCallerIdentity(first, &sts.GetCallerIdentityInput{})
+	tokens := newSTS(cfg)
+	identity, err := tokens.GetCallerIdentity(first, &sts.GetCallerIdentityInput{})
 	if isDenied(err) { // no policy can deny this call, but a proxy can
-		return in, nil
+		return signIn{clients: newClients(cfg, fleet.spender(""))}, nil
 	} else if err != nil {
-		return in, errors.New(explain(ctx, err))
+		return signIn{}, errors.New(explain(ctx, err))
 	}
-	in.identity = identity
+	in := signIn{clients: newClients(cfg, fleet.spender(text(identity.Arn))), identity: identity}
 	account := AccountOfRole(role)
 	if account == "" || account == text(identity.Account) {
 		return in, nil
 	}
-	cfg.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(in.sts, role, func(o *stscreds.AssumeRoleOptions) {
+	cfg.Credentials = sdk.NewCredentialsCache(stscreds.NewAssumeRoleProvider(tokens, role, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName = "kubeseam"
 	}))
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 		return in, fmt.Errorf("the AWS credentials are for account %s, and cannot assume the kubeconfig's role %s (%s); "+
 			"pass --profile with one for account %s", text(identity.Account), role, rootCause(err), account)
 	}
-	assumed, err := signInAs(ctx, cfg, "")
+	assumed, err := signInAs(ctx, cfg, "", fleet)
 	assumed.role = role
 	return assumed, err
 }

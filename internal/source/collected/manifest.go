@@ -44,6 +44,9 @@ type run struct {
 	Kubeconfig string    `json:"kubeconfig"`
 	Context    string    `json:"context"`
 	Profile    string    `json:"profile"`
+	// InFleet is set if it read one of several contexts' clusters. OtherContexts then lead to the same one.
+	InFleet       bool     `json:"inFleet"`
+	OtherContexts []string `json:"otherContexts"`
 }
 
 type read struct {

@@ -130,7 +130,7 @@ func Join(at string, parts []*Part) (snapshot.Reads, error) {
 	}
 	own := &snapshot.Read{
 		Source:     at,
-		Format:     "snapshot",
+		Format:     snapshot.Collected,
 		Status:     snapshot.StatusRead,
 		Collection: reads[0].Collection,
 		Detail:     fmt.Sprintf("format %d", m.Version),
@@ -150,7 +150,12 @@ func (m *manifest) open(at string) (reads snapshot.Reads, _ error) {
 	var collections []*snapshot.Collection
 	for _, r := range m.Runs {
 		access := snapshot.Access{Kubeconfig: r.Kubeconfig, Context: r.Context, Profile: r.Profile}
+		var member *snapshot.Member
+		if r.InFleet {
+			member = &snapshot.Member{Context: r.Context, OtherContexts: r.OtherContexts}
+		}
 		collections = append(collections, &snapshot.Collection{
+			Member:    member,
 			Path:      path.Join(at, r.Path),
 			Selected:  r.Selected,
 			Undivided: r.Undivided,

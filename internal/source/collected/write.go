@@ -83,10 +83,8 @@ func describe(reads snapshot.Reads, header Header) *manifest {
 	for _, r := range reads {
 		c := cmp.Or(r.Collection, &header.Own)
 		if _, isKnown := runs[c]; !isKnown {
-			access := c.Live.Access
-			runs[c], m.Runs = len(m.Runs), append(m.Runs, &run{
-				c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile,
-			})
+			runs[c] = len(m.Runs)
+			m.Runs = append(m.Runs, describeRun(c))
 		}
 		described := &read{
 			runs[c],
@@ -113,4 +111,16 @@ func describe(reads snapshot.Reads, header Header) *manifest {
 		m.Reads = append(m.Reads, described)
 	}
 	return m
+}
+
+func describeRun(c *snapshot.Collection) *run {
+	access := c.Live.Access
+	r := &run{
+		Path: c.Path, Selected: c.Selected, Undivided: c.Undivided, Cluster: c.Live.Name, LiveAt: c.Live.Now,
+		Kubeconfig: access.Kubeconfig, Context: access.Context, Profile: access.Profile,
+	}
+	if c.Member != nil {
+		r.InFleet, r.OtherContexts = true, c.Member.OtherContexts
+	}
+	return r
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Namespace string
 	// Saved waits for the files of the same run, whose manifests may name further ConfigMaps. It may be nil.
 	Saved func() snapshot.Reads
+	// SignIns may be nil.
+	SignIns *SignIns
 }
 
 // ErrNotConfigured means that there is no kubeconfig to use, as opposed to one that does not work.
@@ -54,7 +56,8 @@ type Client struct {
 	// Kubeconfig is the context in use, or nil inside a pod.
 	Kubeconfig *machine.Kubeconfig
 
-	rest *rest.RESTClient
+	rest   *rest.RESTClient
+	config *rest.Config
 	// namespace is the one that the user may have rights in, or "".
 	namespace string
 	saved     func() snapshot.Reads
@@ -62,16 +65,15 @@ type Client struct {
 
 // Connect loads the kubeconfig. It sends no request.
 func Connect(opts Options) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = opts.Kubeconfig
-	rules.MigrationRules = nil // would copy files in the home folder
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: opts.Context, Timeout: opts.RequestTimeout}
 	overrides.AuthInfo.Impersonate, overrides.AuthInfo.ImpersonateGroups = opts.As, opts.AsGroups
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loadingRules(opts.Kubeconfig), overrides)
 
 	config, err := loader.ClientConfig()
 	raw, _ := loader.RawConfig()
 	switch {
+	case opts.Context != "" && len(raw.Contexts) > 0 && raw.Contexts[opts.Context] == nil:
+		return nil, noSuchContext(opts.Context, &raw)
 	case clientcmd.IsEmptyConfig(err) && len(raw.Contexts) > 0:
 		return nil, errors.New("the kubeconfig has no usable current context; choose one with --context")
 	case clientcmd.IsEmptyConfig(err):
@@ -93,7 +95,7 @@ func Connect(opts Options) (*Client, error) {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
 	context := contextOf(config, &raw, opts.Context)
-	c := &Client{Hints: hintsFrom(config, context), rest: client}
+	c := &Client{Hints: hintsFrom(config, context), rest: client, config: config}
 	c.namespace, c.saved = opts.Namespace, opts.Saved
 	if c.saved == nil {
 		c.saved = func() snapshot.Reads { return nil }
@@ -103,6 +105,13 @@ func Connect(opts Options) (*Client, error) {
 		c.namespace = cmp.Or(c.namespace, raw.Contexts[context.Context].Namespace)
 	}
 	return c, nil
+}
+
+func loadingRules(kubeconfig string) *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	rules.MigrationRules = nil // would copy files in the home folder
+	return rules
 }
 
 // Request begins one of any verb. It is for fix: a read has no use for it.
