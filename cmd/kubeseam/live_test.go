@@ -3,8 +3,13 @@ package main
 import (
 	"net/http"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func TestAutoModesHiddenResourcesAreAskedFor(t *testing.T) {
@@ -103,4 +108,28 @@ func TestAnObjectThatCannotBeDecodedHidesNoOther(t *testing.T) {
 		{"metadata": {"name": "typo", "namespace": "shop", "uid": "2", "annotations": {"service.beta.kubernetes.io/aws-load-balancer-interal": "true"}},
 		"spec": {"type": "LoadBalancer"}}`
 	d.expect("", "check --only lb-annotation-ignored --fail-on warning --verbose", 1, "service/shop/typo")
+}
+
+func TestAQuestionReadsOnlyTheKindsThatItNeeds(t *testing.T) {
+	for args, unread := range map[string][]string{
+		"why node/n":                     {"clusterissuers", "envoyfilters"},
+		"can node/n ec2:DescribeSubnets": {"ingresses", "storageclasses", "networkpolicies", "events"},
+		"reach node/n internet:443":      {"clusterroles", "challenges", "events"},
+	} {
+		t.Run(args, func(t *testing.T) {
+			d := newDesk(t)
+			var listed sync.Map
+			d.cluster.refuse = func(r *http.Request) int {
+				listed.Store(path.Base(r.URL.Path), true)
+				return 0
+			}
+			isListed := func(resource string) bool { _, ok := listed.Load(resource); return ok }
+			if said, code := d.run("", args); code == 2 || !isListed("nodes") || slices.ContainsFunc(unread, isListed) {
+				t.Errorf("exit %d, and of %q it lists %q: %s", code, unread, xslices.Filter(unread, isListed), said)
+			}
+			if d.run("", "check"); len(xslices.Filter(unread, isListed)) < len(unread) {
+				t.Errorf("of %q, check lists only %q", unread, xslices.Filter(unread, isListed))
+			}
+		})
+	}
 }

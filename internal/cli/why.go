@@ -36,7 +36,7 @@ unknown, and ends in what breaks it. SUBJECT is one of:
                  at hand it lists the line's causes
   -              a log, or the output of kubectl describe, on standard input
 
-It reads what check reads, and has the same exit codes. A broken hop exits 1 too.`,
+It reads as check does, and has the same exit codes. A broken hop exits 1 too.`,
 		Example: `  kubeseam why service/shop/web
   kubeseam why deploy/web -n shop saved/
   kubeseam why shop.example.com

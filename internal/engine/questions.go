@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/checks/health"
 	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/model/paths"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -14,10 +15,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// ReadWhy gathers the input of Why: that of every check, and the policies or the address that a pasted line calls for.
+// checksFor returns the checks that can bear on a question. Saved input costs nothing more to read, so it gets them all.
+func (e *Engine) checksFor(question trace.Question) []*check.Check {
+	if !e.Source.Live {
+		return checks.All()
+	}
+	return health.WithoutIdle(e.withNeeds(question.Bearing(checks.All())))
+}
+
+// ReadWhy gathers the input of Why: that of the checks that can bear on it, and the policies or the address that a pasted line calls for.
 func (e *Engine) ReadWhy(ctx context.Context, question trace.Question) (source.Input, error) {
 	own := &check.Check{Policies: question.Policies, FarEnds: func(*snapshot.Snapshot) []string { return question.FarEnds() }}
-	return source.Gather(ctx, e.SourceFor(slices.Concat(checks.All(), []*check.Check{own})))
+	return source.Gather(ctx, e.SourceFor(slices.Concat(e.checksFor(question), []*check.Check{own})))
 }
 
 // Why answers a question about one subject or error line. An error is the user's.
@@ -25,9 +34,10 @@ func (e *Engine) Why(input source.Input, question trace.Question) (trace.Answer,
 	var clusters []trace.Checked
 	if !input.IsEmpty() {
 		for _, cluster := range xslices.Map(input.Clusters, question.AddTo) {
-			// A path may lead through any namespace, and meet any check's findings.
-			result := e.runEverywhere(checks.All(), cluster)
-			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result, Checks: checks.All()})
+			// A path may lead through any namespace.
+			bearing := e.checksFor(question)
+			result := e.runEverywhere(bearing, cluster)
+			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result, Checks: bearing})
 		}
 	}
 	return question.Answer(clusters)

@@ -142,6 +142,7 @@ func (suite Suite) verdicts(t *testing.T) {
 				}
 				for _, f := range result.Findings {
 					requireComplete(t, f)
+					requireBearing(t, suite.All, f)
 				}
 			})
 		}
@@ -189,6 +190,17 @@ func requireReferences(t *testing.T, f check.Finding) {
 			if !hasRef(id) && !slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return ref.Name == id }) {
 				t.Errorf("%s shows %s in %q, and has no reference to it", f.Check, id, e.Fact)
 			}
+		}
+	}
+}
+
+// requireBearing fails if a live run of why on one of the finding's subjects would leave out its check.
+func requireBearing(t *testing.T, all []*check.Check, f check.Finding) {
+	t.Helper()
+	c, _ := xslices.Find(all, func(c *check.Check) bool { return c.Name == f.Check })
+	for _, ref := range f.Subjects {
+		if !c.Hops.BearsOn(ref.Type) {
+			t.Errorf("%s has a finding on %s, and why takes it to have no say on such a subject", f.Check, ref)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +28,17 @@ func ask(t *testing.T, c *Cluster, text string) (Answer, error) {
 		return Answer{}, err
 	}
 	cluster := Read(t, c.Files()).Clusters[0]
-	return question.Answer([]Checked{{cluster.After, check.Run(checks.All(), cluster, ""), checks.All()}})
+	answerBy := func(running []*check.Check) (Answer, error) {
+		return question.Answer([]Checked{{cluster.After, check.Run(running, cluster, ""), running}})
+	}
+	answer, err := answerBy(checks.All())
+	// A live read fetches only what the bearing checks need, so each question of these tests holds that to the whole answer.
+	if bearing := question.Bearing(checks.All()); len(bearing) < len(checks.All()) {
+		if narrow, _ := answerBy(bearing); !reflect.DeepEqual(narrow, answer) {
+			t.Errorf("%s: the checks that bear on it give\n%+v\nand all give\n%+v", text, narrow, answer)
+		}
+	}
+	return answer, err
 }
 
 // outline gives the first path's subject, its hops that are not fine, and the findings.

@@ -183,3 +183,12 @@ func (q Question) Policies(s *snapshot.Snapshot) []string {
 	}
 	return access.AskedBy(s, q.denial)
 }
+
+// Bearing returns the checks that can have a say in the answer. An error line or a bare name can lead anywhere.
+func (q Question) Bearing(checks []*check.Check) []*check.Check {
+	n, err := parse(q.text)
+	if err != nil || !q.isName || q.mayBeReason() {
+		return checks
+	}
+	return xslices.Filter(checks, func(c *check.Check) bool { return c.Hops.BearsOn(n.kind) })
+}

@@ -112,3 +112,8 @@ func unmet(s *snapshot.Snapshot, need access.Need, v access.Verdict) check.Fault
 	}
 	return fault
 }
+
+// WithoutIdle leaves out the check of needs unless WithNeeds has given it some. It would read much, and judge nothing.
+func WithoutIdle(checks []*check.Check) []*check.Check {
+	return xslices.Filter(checks, func(c *check.Check) bool { return c != needUnmet })
+}
