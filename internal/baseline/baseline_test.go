@@ -121,7 +121,8 @@ func markOf(before, now []string, status check.Status, sight check.View) check.C
 		return findings
 	}
 	result := check.Result{Findings: found(now), Outcomes: []check.Outcome{{Check: "c", Status: status}}}
-	if (&Baseline{earlier: check.Result{Findings: found(before)}}).Mark(&result, sight); len(result.Findings) == 0 {
+	b := &Baseline{earlier: check.Result{Findings: found(before)}}
+	if b.Mark(&result, sight, snapshot.Change{After: snapshot.Build(nil)}, nil); len(result.Findings) == 0 {
 		return ""
 	}
 	return result.Findings[0].Change

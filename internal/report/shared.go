@@ -117,8 +117,25 @@ func merge(copies []check.Finding) check.Finding {
 		f = f.WithoutReplicas()
 	}
 	f.Cluster, f.Evidence = prose.List(clustersOf(copies)), mergeEvidence(copies)
-	f.Remedy = check.Remedy(xslices.FlatMap(copies, func(own check.Finding) []check.Step { return own.Remedy })).Merged()
+	f.Remedy = mergeRemedies(copies)
 	return f
+}
+
+// mergeRemedies gives each step the commands of one cluster after another. One may use a variable that an earlier one sets,
+// so a cluster's commands are left out only if another has them all.
+func mergeRemedies(copies []check.Finding) check.Remedy {
+	remedy := slices.Clone(copies[0].Remedy)
+	for i := range remedy {
+		remedy[i].Commands = nil
+		isGiven := map[string]bool{}
+		for _, own := range copies {
+			commands := own.Remedy[i].Commands
+			if key := fmt.Sprintf("%q", commands); !isGiven[key] {
+				isGiven[key], remedy[i].Commands = true, append(remedy[i].Commands, commands...)
+			}
+		}
+	}
+	return remedy
 }
 
 // mergeEvidence gives each fact and value once, and names the clusters of those that not all have.
