@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/acm"
 	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
@@ -46,6 +47,8 @@ type account struct {
 	scaling *autoscaling.Client
 	iam     *iam.Client
 
+	// owner is the cluster whose name its groups and instances get.
+	owner                                string
 	vpc, gateway, publicTable, nodeGroup string
 	subnets                              map[string]string // ids by name, such as private-a
 }
@@ -61,10 +64,15 @@ func newAccount(t testing.TB) *account {
 	if err := reply.Body.Close(); err != nil {
 		t.Fatal(err)
 	}
+	return newVPC(t, must(config.LoadDefaultConfig(t.Context()))(t), clusterName)
+}
+
+// newVPC adds a cluster's VPC to the account that the credentials are for.
+func newVPC(t testing.TB, cfg sdk.Config, owner string) *account {
 	ctx := t.Context()
-	cfg := must(config.LoadDefaultConfig(ctx))(t)
 	a := &account{
 		t:       t,
+		owner:   owner,
 		acm:     acm.NewFromConfig(cfg),
 		ec2:     ec2.NewFromConfig(cfg),
 		elb:     elb.NewFromConfig(cfg),
@@ -147,9 +155,11 @@ func (a *account) allSubnets() []string { return slices.Sorted(maps.Values(a.sub
 // addGroup adds a security group with the cluster's tag.
 func (a *account) addGroup(name string) string {
 	id := a.addPlainGroup(name)
-	a.tag(map[string]string{clusterKey: "owned"}, id)
+	a.tag(map[string]string{a.ownerKey(): "owned"}, id)
 	return id
 }
+
+func (a *account) ownerKey() string { return "kubernetes.io/cluster/" + a.owner }
 
 func (a *account) addPlainGroup(name string) string {
 	input := &ec2.CreateSecurityGroupInput{VpcId: &a.vpc, GroupName: &name, Description: &name}
@@ -181,7 +191,7 @@ func (a *account) launch(count int32, zone string, groups ...string) []types.Ins
 // workerInput asks for workers whose user data shows the right DNS address. As one group's, that of one stands for all.
 func (a *account) workerInput(count int32, zone string, groups ...string) *ec2.RunInstancesInput {
 	input := a.instanceInput(count, zone, groups...)
-	input.UserData = new(base64.StdEncoding.EncodeToString([]byte(bootstrap(dnsAddress))))
+	input.UserData = new(base64.StdEncoding.EncodeToString([]byte(bootstrapOf(a.owner, dnsAddress))))
 	tags := &input.TagSpecifications[0].Tags
 	*tags = append(*tags, types.Tag{Key: new("aws:autoscaling:groupName"), Value: new("workers")})
 	return input
@@ -208,8 +218,10 @@ func (a *account) addCertificate(in, name string, tags ...string) string {
 	return *must(a.acm.RequestCertificate(a.t.Context(), input, func(o *acm.Options) { o.Region = in }))(a.t).CertificateArn
 }
 
-func bootstrap(clusterDNS string) string {
-	return "#!/bin/bash\n/etc/eks/bootstrap.sh " + clusterName + " --dns-cluster-ip " + clusterDNS + "\n"
+func bootstrap(clusterDNS string) string { return bootstrapOf(clusterName, clusterDNS) }
+
+func bootstrapOf(name, clusterDNS string) string {
+	return "#!/bin/bash\n/etc/eks/bootstrap.sh " + name + " --dns-cluster-ip " + clusterDNS + "\n"
 }
 
 // instanceInput asks for instances of the cluster in a zone's private subnet, with the nodes' security group and any others.
@@ -222,7 +234,7 @@ func (a *account) instanceInput(count int32, zone string, groups ...string) *ec2
 		SubnetId:         new(a.subnets["private-"+zone]),
 		SecurityGroupIds: append(groups, a.nodeGroup),
 		TagSpecifications: []types.TagSpecification{
-			{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(clusterKey), Value: new("owned")}}},
+			{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(a.ownerKey()), Value: new("owned")}}},
 		},
 	}
 }

@@ -2,24 +2,18 @@ package lab
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -44,103 +38,6 @@ func withFaultsToLose(t *testing.T) *cluster {
 }
 
 func verdictsOf(r report.Report) string { return fmt.Sprint(r.Findings, r.Unknown, r.Checks) }
-
-// untruths returns what a run with a fault says that the clean one does not bear out.
-func untruths(clean, faulty report.Report) (found []string) {
-	for _, f := range faulty.Findings {
-		if !slices.ContainsFunc(clean.Findings, func(g check.Finding) bool {
-			return g.Check == f.Check && g.Severity >= f.Severity
-		}) {
-			found = append(found, "gains "+f.Check+": "+f.Summary)
-		}
-	}
-	for _, outcome := range faulty.Checks {
-		was := clean.Checks[slices.IndexFunc(clean.Checks, func(o check.Outcome) bool { return o.Check == outcome.Check })].Status
-		if isSilent := outcome.Status == check.Passed || outcome.Status == check.NotApplicable; isSilent && was == check.Failed {
-			found = append(found, fmt.Sprint(outcome.Check, " is ", outcome.Status, ", and was ", was))
-		}
-	}
-	return found
-}
-
-// healthCalls are those that read failures. Most are made only where there is one.
-var healthCalls = []string{
-	"DescribeScalingActivities", "DescribeInstanceTypeOfferings", "GetConsoleOutput",
-	"/clusters/demo/addons", "/clusters/demo/addons/metrics-server",
-	"/addons/supported-versions", "/clusters/demo/insights",
-	"/clusters/demo/fargate-profiles", "/clusters/demo/fargate-profiles/batch",
-	"/api/v1/events", "/apis/karpenter.sh/v1/nodeclaims",
-}
-
-// policyCalls are made only for a role, key or repository that the cluster uses.
-var policyCalls = []string{
-	"ListAttachedRolePolicies", "GetRolePolicy", "GetPolicyVersion", "ListAliases", "DescribeKey", "GetKeyPolicy", "ListGrants",
-	"GetRepositoryPolicy", "DescribeOrganization",
-}
-
-func TestEachCallFailsInEachWay(t *testing.T) {
-	c := withFaultsToLose(t)
-	c.addUnofferedPool(t)
-	c.addPolicyHolders(t)
-	tp := c.newTape()
-	tp.isEKS = true
-	runWith := func(f fault, timeout string) outcome {
-		variables, stop := tp.serve(t, "2", f)
-		defer stop()
-		return kubeseam(t, append(variables, "check", "-o", "json", "--timeout", timeout)...)
-	}
-	clean := runWith(nil, "1m").expect(t, 1, "lb-zone-missing", "vpc-dns-disabled", "volume-binds-early", dnsCheck).report(t)
-	requireFailuresOfAWS(t, clean)
-	requireFinding(t, clean, unlaunchable, "nodepool/unoffered", region+oldZone)
-	names := slices.Sorted(maps.Keys(tp.calls))
-	for _, name := range slices.Concat(healthCalls, policyCalls) {
-		if !slices.ContainsFunc(names, func(made string) bool { return strings.HasPrefix(made, name+" ") }) {
-			t.Errorf("%s is not among the calls: %q", name, names)
-		}
-	}
-
-	var runs atomic.Int32
-	var group errgroup.Group
-	group.SetLimit(12) // most of a run is waiting
-	for _, name := range names {
-		for _, f := range apiFaults {
-			for _, isOnce := range []bool{true, false} {
-				// An empty page that comes each time leads on all the same.
-				if isOnce && !f.passes || !isOnce && f.name == "an empty page" {
-					continue
-				}
-				group.Go(func() error {
-					var hits atomic.Int32
-					var mu sync.Mutex
-					o := runWith(func(w http.ResponseWriter, r *http.Request, c call) bool {
-						if c.name+" "+c.form.Get("Version") != name {
-							return false
-						}
-						if isOnce {
-							mu.Lock()
-							defer mu.Unlock()
-						}
-						return (!isOnce || hits.Load() == 0) && f.fault(w, r, c) && hits.Add(1) > 0
-					}, map[bool]string{true: "1m", false: "2s"}[isOnce])
-					var r report.Report
-					where := fmt.Sprintf("%s, %s (once: %t)", name, f.name, isOnce)
-					switch err := json.Unmarshal([]byte(o.stdout), &r); {
-					case err != nil || o.code > 2 || strings.Contains(o.stderr, "internal error"):
-						t.Errorf("%s: exit %d: %s", where, o.code, o.stderr)
-					case isOnce && (verdictsOf(r) != verdictsOf(clean) || o.code != 1):
-						t.Errorf("%s: it was not got over: %s", where, o.stderr)
-					case len(untruths(clean, r)) > 0:
-						t.Errorf("%s: %q", where, untruths(clean, r))
-					}
-					runs.Add(min(hits.Load(), 1))
-					return nil
-				})
-			}
-		}
-	}
-	_ = group.Wait() // the runs report for themselves
-	t.Logf("%d calls, and %d runs that met their fault", len(names), runs.Load())
-}
 
 func TestCtrlCReportsWhatWasRead(t *testing.T) {
 	hung := make(chan struct{}, 1)

@@ -51,7 +51,7 @@ func (c *cluster) newGate(t *testing.T) *gate {
 }
 
 // kubeconfigAt returns the file of one without credentials, for a proxy that adds its own.
-func kubeconfigAt(t *testing.T, server string) string {
+func kubeconfigAt(t testing.TB, server string) string {
 	file := t.TempDir() + "/kubeconfig"
 	writeFile(t, file, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "proxy",
 		"clusters": [{"name": "proxy", "cluster": {"server": %q}}], "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}]}`, server))

@@ -142,7 +142,7 @@ func withEverythingToRead(t *testing.T) *cluster {
 		aws iam create-open-id-connect-provider --client-id-list sts.amazonaws.com \
 			--url "$(aws eks describe-cluster --name demo --query cluster.identity.oidc.issuer --output text)"
 		aws ec2 create-launch-template --launch-template-name managed --launch-template-data 'ImageId=%[1]s,IamInstanceProfile={Name=batch}'
-		aws eks create-nodegroup --cluster-name demo --nodegroup-name managed --subnets %[2]s \
+		aws eks create-nodegroup --cluster-name demo --nodegroup-name managed --ami-type CUSTOM --subnets %[2]s \
 			--node-role arn:aws:iam::123456789012:role/node --launch-template name=managed,version=1
 		list=$(aws ec2 create-managed-prefix-list --prefix-list-name offices --max-entries 1 --address-family IPv4 --query PrefixList.PrefixListId --output text)
 		aws ec2 authorize-security-group-ingress --group-id %[3]s --ip-permissions "IpProtocol=tcp,FromPort=22,ToPort=22,PrefixListIds=[{PrefixListId=$list}]"

@@ -53,9 +53,9 @@ make_credentials() {
 	} >/dev/null
 }
 
-# A test that stops an API server runs a second one, on another port.
+# A test that stops an API server runs a second one, on another port. With another prefix in etcd it is another cluster.
 run_api_server() {
-	exec kube-apiserver --secure-port "${1:-6443}" --etcd-servers http://127.0.0.1:2379 \
+	exec kube-apiserver --secure-port "${1:-6443}" --etcd-servers http://127.0.0.1:2379 --etcd-prefix "${2:-/registry}" \
 		--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
 		--tls-cert-file "$work/apiserver.crt" --tls-private-key-file "$work/apiserver.key" \
 		--client-ca-file "$work/ca.crt" --authorization-mode Node,RBAC --service-cluster-ip-range 10.96.0.0/16 \

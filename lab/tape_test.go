@@ -161,7 +161,8 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 		query.Set("limit", pageSize)
 	}
 	address := server + r.URL.EscapedPath() + "?" + query.Encode()
-	c.key = address + c.name + string(body)
+	signer, _, _ := strings.Cut(r.Header.Get("Authorization"), "/") // the access key, which chooses moto's account
+	c.key = signer + address + c.name + string(body)
 	tp.mu.Lock()
 	defer tp.mu.Unlock()
 	tp.calls[c.name+" "+c.form.Get("Version")]++
@@ -198,8 +199,13 @@ func play(w http.ResponseWriter, reply *httptest.ResponseRecorder) bool {
 }
 
 // serve plays the tape to one run, and returns the variables that lead there.
-func (tp *tape) serve(t *testing.T, pageSize string, f fault) (variables []string, stop func()) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (tp *tape) serve(t testing.TB, pageSize string, f fault) (variables []string, stop func()) {
+	server := tp.listen(t, pageSize, f)
+	return []string{"AWS_ENDPOINT_URL=" + server.URL, "KUBECONFIG=" + kubeconfigAt(t, server.URL)}, server.Close
+}
+
+func (tp *tape) listen(t testing.TB, pageSize string, f fault) *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c, err := tp.take(r, pageSize)
 		if err != nil {
 			t.Error(err)
@@ -207,5 +213,4 @@ func (tp *tape) serve(t *testing.T, pageSize string, f fault) (variables []strin
 			play(w, c.reply)
 		}
 	}))
-	return []string{"AWS_ENDPOINT_URL=" + server.URL, "KUBECONFIG=" + kubeconfigAt(t, server.URL)}, server.Close
 }

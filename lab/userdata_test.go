@@ -66,7 +66,7 @@ func TestGroupsThatNeverJoined(t *testing.T) {
 
 func (a *account) addEKSCluster() {
 	must(a.eks.CreateCluster(a.t.Context(), &eks.CreateClusterInput{
-		Name: new(clusterName), Version: new("1.34"), RoleArn: new("arn:aws:iam::123456789012:role/cluster"),
+		Name: new(a.owner), Version: new("1.34"), RoleArn: new("arn:aws:iam::123456789012:role/cluster"),
 		ResourcesVpcConfig:      &ekstypes.VpcConfigRequest{SubnetIds: a.allSubnets()},
 		KubernetesNetworkConfig: &ekstypes.KubernetesNetworkConfigRequest{ServiceIpv4Cidr: new(serviceRange)},
 	}))(a.t)

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 )
 
 const (
@@ -185,7 +186,7 @@ func (s *search) byEKS(ctx context.Context) error {
 		return nil
 	}
 	if err != nil {
-		s.add(c.end(err))
+		s.add(s.withoutNodeGroups(c.end(err)))
 		if s.vpc != "" {
 			return nil
 		}
@@ -216,6 +217,16 @@ func (s *search) byEKS(ctx context.Context) error {
 	}
 	s.add(c.end(c.covers(nil)))
 	return nil
+}
+
+// withoutNodeGroups has the failure to describe a cluster of EKS count for its node groups too. They are not asked for then,
+// since nothing shows that they are not a namesake's.
+func (s *search) withoutNodeGroups(failed *snapshot.Read) *snapshot.Read {
+	seen := snapshot.Build(s.target.Kubernetes(kube.ServerVersions, kube.Nodes))
+	if s.wants(aws.NodeGroups) && (s.serverIsEKS() || controllers.IsEKS(seen).Is(true)) {
+		failed.Lists = append(failed.Lists, snapshot.List{Kind: aws.NodeGroups, Failure: failed.Lists[0].Failure})
+	}
+	return failed
 }
 
 func (s *search) bySubnet(ctx context.Context, id string) error {
