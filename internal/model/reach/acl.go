@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -53,11 +54,8 @@ func applyEntries(step Step, entries []aws.ACLEntry) Step {
 	var denied int32
 	// Of the entries that agree, the one that settles most ports is named: it is the one to mend.
 	deciding, settled := map[bool]aws.ACLEntry{}, map[int32]int32{}
-	for i, start := range starts[:len(starts)-1] {
-		entry, ok := xslices.Find(entries, func(e aws.ACLEntry) bool { return covers(e.Ports, ports.Protocol, start) })
-		if !ok {
-			entry = aws.ACLEntry{Number: LastEntry}
-		}
+	for i, entry := range firstCovering(entries, ports.Protocol, starts[:len(starts)-1]) {
+		start := starts[i]
 		settled[entry.Number] += starts[i+1] - start
 		if earlier, seen := deciding[entry.Allows]; !seen || settled[entry.Number] > settled[earlier.Number] {
 			deciding[entry.Allows] = entry
@@ -80,4 +78,31 @@ func applyEntries(step Step, entries []aws.ACLEntry) Step {
 		return step.passing(fmt.Sprintf("entry %d allows %s with %s", entry.Number, what, entry.Range))
 	}
 	return step.refusing(fmt.Sprintf("entry %d denies %s with %s", entry.Number, what, entry.Range), why)
+}
+
+// firstCovering returns the entry that decides each of some sorted ports.
+func firstCovering(entries []aws.ACLEntry, protocol inet.Protocol, ports []int32) []aws.ACLEntry {
+	deciding := slices.Repeat([]aws.ACLEntry{{Number: LastEntry}}, len(ports))
+	// A port that is decided points to a later one, so that no entry walks over it again. An open one points to itself.
+	next := make([]int, len(ports)+1)
+	for i := range next {
+		next[i] = i
+	}
+	openFrom := func(i int) int {
+		for next[i] != i {
+			next[i] = next[next[i]]
+			i = next[i]
+		}
+		return i
+	}
+	for _, entry := range entries {
+		first := 0
+		if entry.Protocol != inet.AnyProtocol && protocol.HasPorts() {
+			first, _ = slices.BinarySearch(ports, entry.From)
+		}
+		for i := openFrom(first); i < len(ports) && covers(entry.Ports, protocol, ports[i]); i = openFrom(i) {
+			deciding[i], next[i] = entry, i+1
+		}
+	}
+	return deciding
 }
