@@ -18,9 +18,9 @@ import (
 func Suitable(s *snapshot.Snapshot, q Query, zone string) (Site, bool) {
 	var best Site
 	var bestRank []int
-	for _, site := range Sites(s, q.VPC).Or(nil) {
+	for _, site := range sitesByZone(s, q.VPC)[zone] {
 		table, isRouted := routes.Table(s, site.Subnet).Get()
-		if site.Zone != zone || (site.Free != nil && *site.Free < MinFreeAddresses) || !isRouted {
+		if (site.Free != nil && *site.Free < MinFreeAddresses) || !isRouted {
 			continue
 		}
 		exit, _ := routes.Default(table)
@@ -43,6 +43,10 @@ func Suitable(s *snapshot.Snapshot, q Query, zone string) (Site, bool) {
 	}
 	return best, bestRank != nil
 }
+
+var sitesByZone = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) map[string][]Site {
+	return xslices.GroupBy(Sites(s, vpc).Or(nil), func(site Site) string { return site.Zone })
+})
 
 func bit(b bool) int {
 	if b {
@@ -123,11 +127,11 @@ func (t *retagger) wanted(now *Choice, asked []string) []string {
 	slices.Sort(zones)
 	zones = slices.Compact(zones)
 	least := (&discovery{Query: t.q}).leastZones(ordinaryZone)
-	for _, site := range t.sites {
+	ordinary := xslices.Filter(t.sites, func(site Site) bool { return site.ZoneType == ordinaryZone })
+	for _, zone := range xslices.Distinct(xslices.Map(ordinary, func(site Site) string { return site.Zone })) {
 		// With no zone to go by, all are wanted.
-		if _, ok := Suitable(t.s, t.q, site.Zone); ok && site.ZoneType == ordinaryZone && !slices.Contains(zones, site.Zone) &&
-			(len(asked) == 0 || len(zones) < least) {
-			zones = append(zones, site.Zone)
+		if _, ok := Suitable(t.s, t.q, zone); ok && !slices.Contains(zones, zone) && (len(asked) == 0 || len(zones) < least) {
+			zones = append(zones, zone)
 		}
 	}
 	slices.Sort(zones)
