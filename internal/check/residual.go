@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
@@ -54,54 +53,4 @@ func (f *Finding) quote(words fact.Evidence) {
 	if !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Value == words.Value }) {
 		f.Evidence = append(f.Evidence, Show(words))
 	}
-}
-
-// A findingIndex finds findings by scope.
-type findingIndex struct {
-	bySubject map[subject.Ref][]*Finding
-	// byHops has few keys, however many findings there are.
-	byHops map[hop.Set][]*Finding
-	hops   []hop.Set
-}
-
-func indexFindings(findings []Finding) (index findingIndex) {
-	index.add(findings)
-	return index
-}
-
-func (x *findingIndex) add(findings []Finding) {
-	if x.bySubject == nil {
-		x.bySubject, x.byHops = map[subject.Ref][]*Finding{}, map[hop.Set][]*Finding{}
-	}
-	for i := range findings {
-		f := &findings[i]
-		if x.byHops[f.Hops] == nil {
-			x.hops = append(x.hops, f.Hops)
-		}
-		x.byHops[f.Hops] = append(x.byHops[f.Hops], f)
-		for _, ref := range f.Subjects {
-			x.bySubject[ref] = append(x.bySubject[ref], f)
-		}
-	}
-}
-
-// first returns the first finding that passes the test, in the order of the scopes, or nil.
-func (x *findingIndex) first(scopes []hop.Scope, test func(*Finding) bool) *Finding {
-	for _, scope := range scopes {
-		var candidates [][]*Finding
-		for _, ref := range scope.Subjects {
-			candidates = append(candidates, x.bySubject[ref])
-		}
-		for _, hops := range x.hops {
-			if scope.Subjects == nil && hops&scope.IDs != 0 {
-				candidates = append(candidates, x.byHops[hops])
-			}
-		}
-		for _, list := range candidates {
-			if i := slices.IndexFunc(list, func(f *Finding) bool { return f.Hops&scope.IDs != 0 && test(f) }); i >= 0 {
-				return list[i]
-			}
-		}
-	}
-	return nil
 }

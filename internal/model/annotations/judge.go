@@ -8,7 +8,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
@@ -111,10 +110,7 @@ func (w *wish) judgeType() fact.Fact[bool] {
 
 func (w *wish) judgeTargetType() fact.Fact[bool] {
 	w.RightValue = w.plain()
-	for _, b := range w.request.Backends {
-		if !w.isFor(b) {
-			continue
-		}
+	for _, b := range w.backends {
 		switch got := b.TargetType; {
 		case got.Gap() != nil && (w.Flaw != none || w.Value != w.plain() || !w.says("ip", "instance")):
 			return fact.Unknown[bool](got.Gap())
@@ -131,18 +127,6 @@ func (w *wish) judgeTargetType() fact.Fact[bool] {
 		}
 	}
 	return w.met()
-}
-
-// isFor reports whether the wish covers a backend. A Gateway's covers those whose configuration makes no choice of its own.
-func (w *wish) isFor(b *lbowner.Backend) bool {
-	if w.IsOnBackend {
-		return b.ServiceKey == w.Object.Key()
-	}
-	if b.Route == nil {
-		return b.Subject == w.Subject
-	}
-	_, isSet := b.Settings.Setter(kube.TargetSettings.HasTargetType)
-	return !isSet
 }
 
 func (w *wish) judgeSubnets() fact.Fact[bool] {

@@ -69,8 +69,18 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 			wishes = append(wishes, w)
 		}
 	}
+	bySubject := xslices.GroupBy(r.Backends, func(b *lbowner.Backend) subject.Ref { return b.Subject })
+	byService := xslices.GroupBy(r.Backends, func(b *lbowner.Backend) string { return b.ServiceKey })
 	for _, w := range append(wishes, wishesOfBackends(r)...) {
 		w.s, w.request = s, r
+		switch {
+		case w.IsOnBackend:
+			w.backends = byService[w.Object.Key()]
+		case r.Gateway != nil:
+			w.backends = xslices.Without(r.Backends, choosesTargetType)
+		default:
+			w.backends = bySubject[w.Subject]
+		}
 		unmet := w.judge()
 		gap = fact.FirstGap(gap, unmet.Gap())
 		if unmet.Is(true) {
@@ -86,6 +96,13 @@ type wish struct {
 	s       *snapshot.Snapshot
 	request *lbowner.Request
 	words   *lbannotation.Vocabulary
+	// backends holds those that it covers. A Gateway's covers those whose configuration makes no choice of its own.
+	backends []*lbowner.Backend
+}
+
+func choosesTargetType(b *lbowner.Backend) bool {
+	_, isSet := b.Settings.Setter(kube.TargetSettings.HasTargetType)
+	return isSet
 }
 
 func wishesOf(r *lbowner.Request, object *kube.Meta, words *lbannotation.Vocabulary) (wishes []*wish) {
@@ -145,7 +162,7 @@ func wishesOfBackends(r *lbowner.Request) (wishes []*wish) {
 
 // isOverridden reports whether every Service of the Ingress has the annotation too, so that its own value is never read.
 func (w *wish) isOverridden() fact.Fact[bool] {
-	own := xslices.Filter(w.request.Backends, func(b *lbowner.Backend) bool { return b.Ingress != nil && b.Subject == w.Subject })
+	own := xslices.Filter(w.backends, func(b *lbowner.Backend) bool { return b.Ingress != nil && b.Subject == w.Subject })
 	if !slices.Contains(ofTargetGroups, w.Name) || len(own) == 0 {
 		return fact.Of(false)
 	}

@@ -35,16 +35,24 @@ func OfRequest(s *snapshot.Snapshot, r *lbowner.Request) (all []Object) {
 	return all
 }
 
+// onRequest is Set.On without a copy of the subjects, which each member of an Ingress group would otherwise have of all.
+func onRequest(hops hop.Set, r *lbowner.Request) hop.Scope {
+	if len(r.Subjects) == 0 {
+		return hops.On()
+	}
+	return hop.Scope{IDs: hops, Subjects: slices.Clip(r.Subjects)}
+}
+
 func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *kube.Meta, hasAddress bool) Found {
 	if object.Deleting || !object.Exists() {
 		return Found{}
 	}
 	f := &Failure{
 		Report: Report{Subject: ref, Reason: "no address", From: object.From}, Sort: NoAddress, IsOutage: true, Hop: hop.Balancer,
-		Suspects: []hop.Scope{making.On(r.Subjects...)}, Excuse: s.Clock.IsYoung(object.Created),
+		Suspects: []hop.Scope{onRequest(making, r)}, Excuse: s.Clock.IsYoung(object.Created),
 	}
 	if r.Gateway == nil {
-		f.Suspects = append(f.Suspects, hop.Backend.On(r.Subjects...)) // a missing port stops an Ingress's build
+		f.Suspects = append(f.Suspects, onRequest(hop.Backend, r)) // a missing port stops an Ingress's build
 	} else { // and one route's targets stop a Gateway's
 		f.Suspects = append(
 			f.Suspects,
@@ -103,13 +111,13 @@ func OfPool(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) Found 
 	if len(ready) == 0 {
 		return Found{Gap: gap}
 	}
-	fronts := append(slices.Clone(r.Subjects), pool.Backend.Subject, kube.Services.Ref(pool.Backend.ServiceKey))
 	const reaching = hop.Subnets | hop.SecurityGroups | hop.NetworkACL | hop.Routes | hop.Targets | hop.NodeToNode
 	nodes := xslices.Map(ready, func(e kube.Endpoint) subject.Ref { return kube.Nodes.Ref(e.Node) })
 	return one(&Failure{
 		Report: ReportOnTargets(pool, health), Sort: NoHealthyTarget, Awaited: pool.Name(), IsOutage: true, Hop: hop.Targets,
 		Suspects: []hop.Scope{
-			reaching.On(fronts...), (hop.Proxy | hop.NodeToNode).On(nodes...), hop.VPCDNS.Anywhere(),
+			onRequest(reaching, r), reaching.On(pool.Backend.Subject, kube.Services.Ref(pool.Backend.ServiceKey)),
+			(hop.Proxy | hop.NodeToNode).On(nodes...), hop.VPCDNS.Anywhere(),
 			controller(s, kube.LoadBalancerController),
 		},
 		Excuse: areAllNew(s, ready),

@@ -49,6 +49,16 @@ func Forwards(ingress *kube.Ingress, backend kube.IngressBackend) (routes []kube
 	return routes
 }
 
+// groupManagesRules holds for every backend. Security groups are the whole group's, so one member that names them decides.
+func (r *Request) groupManagesRules() fact.Fact[bool] {
+	if r.Gap != nil {
+		return fact.Unknown[bool](r.Gap)
+	}
+	namesGroups := func(in *kube.Ingress) bool { return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != "" }
+	deciding := r.Ingresses[max(0, slices.IndexFunc(r.Ingresses, namesGroups))]
+	return managesRules(r.Controller, deciding.Annotations, lbannotation.IngressPrefix, deciding.From)
+}
+
 func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.IngressBackend, stack string) *Backend {
 	ingress := m.ingress
 	b := &Backend{
@@ -81,18 +91,6 @@ func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.Ing
 		b.setDefaultTargetType(ingress.From)
 	}
 
-	b.ManagesRules = fact.Unknown[bool](r.Gap)
-	if r.Gap == nil {
-		// Security groups are the whole group's, so one member that names them decides.
-		named := max(
-			0,
-			slices.IndexFunc(r.Ingresses, func(in *kube.Ingress) bool {
-				return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != ""
-			}),
-		)
-		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, lbannotation.IngressPrefix,
-			r.Ingresses[named].From)
-	}
 	b.bind(s, func(l map[string]string) bool {
 		return l["ingress.k8s.aws/stack"] == stack || l["ingress.k8s.aws/stack-name"] == ingress.Name
 	})

@@ -219,6 +219,7 @@ func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Reques
 	for _, m := range members {
 		r.Subjects, r.Ingresses = append(r.Subjects, m.subject()), append(r.Ingresses, m.ingress)
 		r.Gap = fact.FirstGap(r.Gap, m.gap, malformedGap(m.subject(), &m.ingress.Meta))
+		r.hasProposedIngress = r.hasProposedIngress || m.ingress.IsProposed()
 		if r.Owner == Undecided {
 			r.Owner, r.Controller = m.owner, m.controller
 		}
@@ -230,9 +231,12 @@ func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Reques
 	if r.Gap != nil {
 		r.undecided(r.Gap)
 	}
+	managesRules := r.groupManagesRules()
 	for _, m := range members {
 		for _, route := range routesOf(m.ingress) {
-			r.Backends = append(r.Backends, r.ingressBackend(s, m, route, stack))
+			b := r.ingressBackend(s, m, route, stack)
+			b.ManagesRules = managesRules
+			r.Backends = append(r.Backends, b)
 		}
 	}
 	return r

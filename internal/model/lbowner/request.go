@@ -80,6 +80,9 @@ type Request struct {
 
 	Existing fact.Fact[*aws.Balancer]
 	Backends []*Backend
+
+	// hasProposedIngress spares each member of a group a search through the others.
+	hasProposedIngress bool
 }
 
 // A SubnetChoice is what an object says about its subnets. Empty, it leaves them to discovery.
@@ -156,6 +159,9 @@ func (r *Request) Addresses() [][]string {
 
 // Proposed reports whether a manifest has a part in the request.
 func (r *Request) Proposed() bool {
+	if len(r.Ingresses) > 0 {
+		return r.hasProposedIngress
+	}
 	return slices.ContainsFunc(r.Objects(), (*kube.Meta).IsProposed) || r.isReconfigured()
 }
 
