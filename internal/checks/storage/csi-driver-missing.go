@@ -3,6 +3,7 @@ package storage
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var driverMissing = &check.Check{
@@ -130,32 +132,44 @@ type need struct {
 // lackingNode returns one of the nodes that a pod could get, if they all lack the driver. Where it could get none,
 // all nodes count, since a new one will be like them.
 var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact[*kube.Node] {
-	var all, eligible []*kube.Node
 	own := placement.Demand{Placement: n.demand.Placement}
-	for _, class := range placement.Classes(s, n.demand) {
-		node := class.Nodes[0]
-		if node.ComputeType() == "fargate" || !isSettled(s, node).Is(true) {
-			continue
-		}
-		all = append(all, node)
-		if n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == "" {
-			eligible = append(eligible, node)
-		}
-	}
-	gap := kube.Nodes.Incomplete(s)
+	eligible := xslices.Filter(settledOf(s, placement.Selected(s, n.demand)), func(node *kube.Node) bool {
+		return n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == ""
+	})
 	if len(eligible) == 0 {
-		eligible = all
-		if !kube.CSIDrivers.Get(s, n.driver).IsAbsent() {
-			gap = fact.FirstGap(
-				gap,
-				fact.Need("a node that the pod could get, to show whether "+n.driver+" runs there",
-					"check again once there is one"),
-			)
+		return lackingAnywhere(s, search{strings.Join(n.demand.Keys(), "\n"), n.driver, n.inTree})
+	}
+	return lackingAmong(s, eligible, volumes.Driver{Name: n.driver, InTree: n.inTree}, kube.Nodes.Incomplete(s))
+})
+
+// A search is a need of which only the keys of the labels count, so that pods of all sizes and tenants share it.
+type search struct {
+	keys, driver string
+	inTree       bool
+}
+
+var lackingAnywhere = snapshot.DeriveBy(func(s *snapshot.Snapshot, n search) fact.Fact[*kube.Node] {
+	gap := kube.Nodes.Incomplete(s)
+	if gap == nil && !kube.CSIDrivers.Get(s, n.driver).IsAbsent() {
+		gap = fact.Need("a node that the pod could get, to show whether "+n.driver+" runs there", "check again once there is one")
+	}
+	return lackingAmong(s, settledOf(s, placement.ClassesBy(s, n.keys)), volumes.Driver{Name: n.driver, InTree: n.inTree}, gap)
+})
+
+// settledOf returns a node of each class that has had the time to register its drivers.
+func settledOf(s *snapshot.Snapshot, classes []*placement.Class) (nodes []*kube.Node) {
+	for _, class := range classes {
+		if node := class.Nodes[0]; node.ComputeType() != "fargate" && isSettled(s, node).Is(true) {
+			nodes = append(nodes, node)
 		}
 	}
+	return nodes
+}
+
+func lackingAmong(s *snapshot.Snapshot, eligible []*kube.Node, driver volumes.Driver, gap *fact.Gap) fact.Fact[*kube.Node] {
 	var from fact.Origin
 	for _, node := range slices.Backward(eligible) {
-		serves := volumes.Serves(s, node, volumes.Driver{Name: n.driver, InTree: n.inTree})
+		serves := volumes.Serves(s, node, driver)
 		if serves.Is(true) {
 			return fact.Absent[*kube.Node](serves.From())
 		}
@@ -165,7 +179,7 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 		return fact.Unknown[*kube.Node](fact.FirstGap(gap, kube.Nodes.Need("a Node that has been Ready for ten minutes")))
 	}
 	return fact.Known(eligible[0], from)
-})
+}
 
 func driverFault(s *snapshot.Snapshot, u use, node *kube.Node, from fact.Origin) check.Fault {
 	name := u.driver.Name

@@ -135,8 +135,8 @@ var explanations = map[scaleup.Verdict]string{
 // otherCauses links the findings of other checks that would keep a node from coming, or from being of use.
 func otherCauses(pod *kube.Pod, outlook scaleup.Outlook) []check.Link {
 	links := append(driverMissing.On(pod.Subject()), groupInvisible.On(pod.Subject())...)
-	for _, option := range outlook.Options {
-		if option.Pool != nil && (option.Verdict == scaleup.Stopped || option.Verdict == scaleup.NoSubnet) {
+	for _, option := range slices.Concat(outlook.With(scaleup.Stopped), outlook.With(scaleup.NoSubnet)) {
+		if option.Pool != nil {
 			links = append(links, selectorMismatch.On(option.Subject())...)
 		}
 	}

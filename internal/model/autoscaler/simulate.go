@@ -33,7 +33,7 @@ type Simulation struct {
 	Like *kube.Node
 }
 
-// Simulate tries a demand on a group's next node.
+// Simulate tries a demand on a group's next node. Rooms has to know each amount that it compares the demand with.
 func Simulate(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
 	if gap := fact.FirstGap(g.ownerGap, g.unknownZones()); gap != nil {
 		return undecided(gap)

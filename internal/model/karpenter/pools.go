@@ -241,6 +241,11 @@ func UnlistedAutoClasses(s *snapshot.Snapshot) *fact.Gap {
 // PoolOf returns the name of the NodePool that launched a node, or "".
 func PoolOf(node *kube.Node) string { return node.Labels["karpenter.sh/nodepool"] }
 
+// Room returns the CPU and memory that a pool's limits leave. Try compares a demand's with no others.
+func Room(pool *kube.NodePool) kube.Resources {
+	return kube.Resources{CPU: pool.Limits["cpu"] - pool.Used["cpu"], Memory: pool.Limits["memory"] - pool.Used["memory"]}
+}
+
 // exhausted returns the first resource of which a further node would take a pool past its limit, or "".
 func exhausted(pool *kube.NodePool, requests kube.Resources) string {
 	// Every node has some of these, whatever the pod asks for.

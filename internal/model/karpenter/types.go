@@ -233,15 +233,13 @@ func boundedCPU(both requirements, d *placement.Demand) *placement.Mismatch {
 
 // namedTypes returns the types to which the requirements limit a node, or nil if they leave that open.
 func (r requirements) namedTypes() []string {
-	named, ok := xslices.Find(r[corev1.LabelInstanceTypeStable], func(own corev1.NodeSelectorRequirement) bool {
-		return own.Operator == corev1.NodeSelectorOpIn
-	})
+	named, ok := r.named(corev1.LabelInstanceTypeStable)
 	if !ok {
 		return nil
 	}
 	return append(
 		[]string{},
-		xslices.Filter(named.Values, func(name string) bool { return r.admit(corev1.LabelInstanceTypeStable, name) })...)
+		xslices.Filter(named, func(name string) bool { return r.admit(corev1.LabelInstanceTypeStable, name) })...)
 }
 
 // Allows reports whether a pool may give a node a label with the value.

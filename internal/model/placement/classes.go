@@ -17,6 +17,8 @@ import (
 // grow with pods times nodes.
 type Class struct {
 	Nodes []*kube.Node
+	// others counts the further nodes that it stands for among Contenders.
+	others int
 	// roomiest returns the nodes that no other beats in every resource.
 	roomiest func() []*kube.Node
 	// Largest does the same for the nodes when they are empty.
@@ -25,11 +27,16 @@ type Class struct {
 
 // Classes sorts the nodes that were read for a demand.
 func Classes(s *snapshot.Snapshot, d *Demand) []*Class {
-	return classesBy(s, strings.Join(d.Keys(), "\n"))
+	return ClassesBy(s, strings.Join(d.Keys(), "\n"))
 }
 
-var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (classes []*Class) {
-	for _, nodes := range Alike(s, kube.Nodes.Seen(s), strings.Split(keys, "\n")) {
+// ClassesBy is Classes for any demand with the keys, which are joined by line breaks.
+var ClassesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) []*Class {
+	return classesOf(s, kube.Nodes.Seen(s), keys)
+})
+
+func classesOf(s *snapshot.Snapshot, all []*kube.Node, keys string) (classes []*Class) {
+	for _, nodes := range Alike(s, all, strings.Split(keys, "\n")) {
 		classes = append(classes, &Class{
 			Nodes:    nodes,
 			roomiest: sync.OnceValue(func() []*kube.Node { return roomiest(nodes, usedByNode(s)) }),
@@ -37,7 +44,7 @@ var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (class
 		})
 	}
 	return classes
-})
+}
 
 // Alike sorts nodes by the given labels, and by their zones, taints, drivers and state.
 func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*kube.Node) {

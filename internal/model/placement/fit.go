@@ -25,7 +25,7 @@ type Fit struct {
 var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fit] {
 	all := kube.Nodes.All(s)
 	gap, refused := all.Gap(), map[string][]*Class{}
-	for _, class := range Classes(s, d) {
+	for _, class := range Contenders(s, d) {
 		node, refusal := d.try(s, class)
 		switch reason, reasonGap := refusal.Unpack(); {
 		case reasonGap != nil:
@@ -88,7 +88,7 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 	for _, reason := range xslices.SortedKeys(refused) {
 		first, count := refused[reason][0].Nodes[0], 0
 		for _, class := range refused[reason] {
-			count += len(class.Nodes)
+			count += len(class.Nodes) + class.others
 		}
 		value := first.Name + " " + reason
 		if count > 1 {
@@ -108,7 +108,7 @@ var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]
 	const enough = 2
 	all := kube.Nodes.All(s)
 	gap, homes := all.Gap(), []*kube.Node(nil)
-	for _, class := range Classes(s, d) {
+	for _, class := range Selected(s, d) {
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))
 		gap = fact.FirstGap(gap, reason.Gap())
 		if reason.Is("") {

@@ -6,10 +6,12 @@ import (
 
 // Hidden returns the groups that suit the demand and that the autoscaler does not see as they are. It is absent if a
 // group that it knows, or a pool, suits the demand too, and is held up by something else.
-func (o Outlook) Hidden() fact.Fact[[]Option] {
+func (o Outlook) Hidden() fact.Fact[[]Option] { return o.hidden }
+
+func hiddenAmong(options []Option) fact.Fact[[]Option] {
 	var hidden []Option
 	var gap *fact.Gap
-	for _, option := range o.Options {
+	for _, option := range options {
 		gap = fact.FirstGap(gap, option.Gap, option.Suits.Gap())
 		switch {
 		case !option.Suits.Is(true) || option.Verdict == Undecided || option.Verdict == WrongZone:

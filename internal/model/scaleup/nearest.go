@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/failures"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
@@ -82,6 +83,9 @@ func (p Prospect) FitsEmpty() *kube.Node {
 // ProspectOf tries each group and pool by labels, taints, size, and then its maximum or limit.
 var ProspectOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) (p Prospect) {
 	outlook := For(s, d)
+	if d.Zonal { // any group of another zone may be the nearest
+		outlook = outlookAmong(s, d, autoscaler.Groups(s), poolsFor(s, d))
+	}
 	p.Gap = fact.FirstGap(kube.Nodes.Incomplete(s), outlook.Gap)
 	for _, option := range outlook.Options {
 		if option.Pool != nil {
@@ -90,7 +94,7 @@ var ProspectOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Deman
 			p.addGroup(s, d, option)
 		}
 	}
-	for _, class := range placement.Classes(s, d) {
+	for _, class := range placement.Contenders(s, d) {
 		p.addNodes(s, d, class)
 	}
 	slices.SortStableFunc(p.Candidates, func(a, b Candidate) int { return slices.Compare(b.rank(), a.rank()) })
@@ -175,8 +179,8 @@ var Coming = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) f
 			return fact.Of(true)
 		case c.Option.Group != nil && c.Option.Group.IsLaunching(s) && len(failures.OfGroup(s, c.Option.Group.Name).All) == 0:
 			return fact.Of(true)
-		case pool != nil && kube.NodeClaims.Any(s, func(claim *kube.NodeClaim) bool {
-			return claim.Pool == pool.Name && !claim.Ready && !claim.Deleting && s.Clock.IsYoung(claim.Created).Is(true)
+		case pool != nil && slices.ContainsFunc(claimsByPool(s, pool.Name), func(claim *kube.NodeClaim) bool {
+			return !claim.Ready && !claim.Deleting && s.Clock.IsYoung(claim.Created).Is(true)
 		}):
 			return fact.Of(true)
 		case pool != nil && pool.Used["nodes"] > int64(len(nodesByPool(s, pool.Name))):
@@ -188,6 +192,8 @@ var Coming = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) f
 	}
 	return fact.Of(false)
 })
+
+var claimsByPool = snapshot.Index(kube.NodeClaims.Seen, func(claim *kube.NodeClaim) string { return claim.Pool })
 
 var nodesByPool = snapshot.Index(kube.Nodes.Seen, karpenter.PoolOf)
 

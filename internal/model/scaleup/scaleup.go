@@ -3,6 +3,9 @@
 package scaleup
 
 import (
+	"slices"
+	"sort"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -59,42 +62,66 @@ func (o Option) Subject() subject.Ref {
 	return o.Group.Subject()
 }
 
-// An Outlook is every option for a demand, the most hopeful first.
+// An Outlook is the options for a demand, the most hopeful first. Of those that its zones or labels rule out, it has only the
+// first few.
 type Outlook struct {
 	Options []Option
 	// Gap is set if an option is undecided, or there may be more.
 	Gap *fact.Gap
+
+	hidden fact.Fact[[]Option]
 }
 
-// Find returns the first option with the verdict.
-func (o Outlook) Find(verdict Verdict) (Option, bool) {
-	if option, ok := xslices.Find(o.Options, func(option Option) bool { return option.Verdict == verdict }); ok {
-		return option, true
+// With returns the options with the verdict.
+func (o Outlook) With(verdict Verdict) []Option {
+	from := func(least Verdict) int {
+		return sort.Search(len(o.Options), func(i int) bool { return o.Options[i].Verdict >= least })
 	}
-	return Option{}, false
+	return slices.Clip(o.Options[from(verdict):from(verdict+1)])
 }
+
+// Find returns the first of them.
+func (o Outlook) Find(verdict Verdict) (Option, bool) { return xslices.First(o.With(verdict)) }
 
 // For returns the outlook of a pod that no node fits.
-var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outlook {
+func For(s *snapshot.Snapshot, d *placement.Demand) Outlook { return *outlookOf(s, d) }
+
+var outlookOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) *Outlook {
+	return outlookOfClass(s, sizeClassOf(s, d))
+})
+
+var outlookOfClass = snapshot.DeriveBy(func(s *snapshot.Snapshot, class sizeClass) *Outlook {
+	d := class.demand()
+	return new(outlookAmong(s, d, groupsFor(s, d), poolsFor(s, d)))
+})
+
+func outlookAmong(s *snapshot.Snapshot, d *placement.Demand, groups []*autoscaler.Group, pools []*kube.NodePool) Outlook {
 	outlook := Outlook{Gap: fact.FirstGap(autoscaler.Unread(s), karpenter.Unread(s), controllers.OtherAutoscaler(s))}
-	for _, group := range autoscaler.Groups(s) {
+	outlook.Options = make([]Option, 0, len(groups)+len(pools))
+	for _, group := range groups {
 		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
 	}
-	for _, pool := range kube.NodePools.Seen(s) {
+	for _, pool := range pools {
 		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
 	}
 	xslices.SortBy(outlook.Options, func(o Option) Verdict { return o.Verdict })
 	if undecided, ok := outlook.Find(Undecided); ok {
 		outlook.Gap = fact.FirstGap(outlook.Gap, undecided.Gap)
 	}
+	outlook.hidden = hiddenAmong(outlook.Options)
 	return outlook
-})
+}
+
+// mostSteps is how many options are shown as evidence.
+const mostSteps = 4
 
 // Steps returns the reasons of the most hopeful options, and names the controllers whose rules were applied or that are missing.
 func (o Outlook) Steps(s *snapshot.Snapshot) (steps fact.EvidenceList) {
-	const most = 4
 	for _, option := range o.Options {
-		if option.Verdict != Undecided && len(steps) < most {
+		if len(steps) == mostSteps {
+			break
+		}
+		if option.Verdict != Undecided {
 			steps = append(steps, option.Step)
 		}
 	}
