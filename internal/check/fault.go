@@ -71,7 +71,7 @@ func (c *Check) merge(cluster string, faults []*Fault) Finding {
 	f := Finding{
 		ID: findingID(cluster, c.Name, gravest.Cause), Cluster: cluster, Check: c.Name,
 		Severity: gravest.Severity, Summary: gravest.Summary, Why: gravest.Why, Zones: gravest.Zones, isOfPlan: c.JudgesPlan,
-		FollowsStep: gravest.FollowsStep,
+		FollowsStep: gravest.FollowsStep, isMixed: faults[len(faults)-1].Severity != gravest.Severity,
 	}
 	isShown := map[[2]string]bool{}
 	show := func(evidence fact.EvidenceList) {

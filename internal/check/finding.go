@@ -47,7 +47,11 @@ type Finding struct {
 	despite      fact.EvidenceList
 	ifIntroduced Severity
 	isOfPlan     bool
+	isMixed      bool
 }
+
+// IsMixed reports whether the finding would be less grave for some of its subjects alone.
+func (f Finding) IsMixed() bool { return f.isMixed }
 
 // Counts reports whether the finding asks for action: it is neither resolved nor accepted.
 func (f Finding) Counts() bool { return f.Change != Resolved && f.Accepted == nil }
@@ -132,7 +136,18 @@ type Missing struct {
 
 	whole  bool // it concerns subjects that are not even known
 	isList bool
+
+	hasList, isMixed bool
 }
+
+// IsWhole reports whether it concerns the check as such, whatever its subjects.
+func (m Missing) IsWhole() bool { return m.whole }
+
+// HasList reports whether a list of further subjects is among what is missing.
+func (m Missing) HasList() bool { return m.hasList }
+
+// IsMixed reports whether Get may read otherwise for some of its subjects alone.
+func (m Missing) IsMixed() bool { return m.isMixed }
 
 // IsList reports whether all that is missing is a list of further subjects. Those that were read have their verdicts.
 func (m Missing) IsList() bool { return m.isList }

@@ -85,12 +85,18 @@ func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 		m.Subjects = append(m.Subjects, part.subjects...)
 		m.whole = m.whole || (len(part.subjects) == 0 && !part.isList)
 		m.isList = m.isList && part.isList
+		m.hasList = m.hasList || part.isList
+		m.isMixed = m.isMixed || !isSuppliedAlike(part.gap, gap)
 		if part.gap.Kind == gap.Kind {
 			keys = append(keys, part.gap.Key)
 		}
 	}
 	m.Subjects, m.Get = p.selected(m.Subjects), p.Hint(gap, keys...)
 	return m
+}
+
+func isSuppliedAlike(a, b *fact.Gap) bool {
+	return a.Get == b.Get && a.Kind == b.Kind && a.Key == b.Key && a.SaveAs == b.SaveAs && slices.Equal(a.Kubectl, b.Kubectl)
 }
 
 // selected returns, sorted and each once, the subjects in the namespace asked for.

@@ -58,15 +58,20 @@ func runOnChange(checks []*Check, cluster snapshot.Change, namespace string) Res
 	if cluster.Before != nil {
 		result = runOnStages(cluster, result, run)
 	}
-	for i, f := range result.Findings {
-		result.Findings[i].admitContradiction()
-		if len(iac.Plans.Seen(cluster.After)) > 0 && f.Change != Resolved {
+	result.completeWording(checks, cluster.After)
+	return result
+}
+
+// completeWording adds to the findings what their checks do not know of.
+func (r *Result) completeWording(checks []*Check, s *snapshot.Snapshot) {
+	for i, f := range r.Findings {
+		r.Findings[i].admitContradiction()
+		if len(iac.Plans.Seen(s)) > 0 && f.Change != Resolved {
 			c := checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })]
-			advise(cluster.After, c, &result.Findings[i])
-			adviseInstaller(cluster.After, c, &result.Findings[i])
+			advise(s, c, &r.Findings[i])
+			adviseInstaller(s, c, &r.Findings[i])
 		}
 	}
-	return result
 }
 
 func runOn(checks []*Check, s *snapshot.Snapshot, namespace string, explained explanations) Result {
@@ -87,7 +92,11 @@ func runOn(checks []*Check, s *snapshot.Snapshot, namespace string, explained ex
 			results[i] = c.resultOf(p, explained.without(verdicts[i], checks, results))
 		}
 	}
-	var all Result
+	return joined(results)
+}
+
+// joined makes one result of those of each check.
+func joined(results []Result) (all Result) {
 	for _, result := range results {
 		all.Append(result)
 	}

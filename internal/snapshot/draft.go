@@ -70,6 +70,11 @@ func (d *Draft) Done() *Snapshot {
 	return d.Snapshot
 }
 
+// Shares reports whether two snapshots have one table of the kind, as they do if no draft between them has written to it.
+func (s *Snapshot) Shares(other *Snapshot, kind Kind) bool {
+	return s.tables[kind] == other.tables[kind]
+}
+
 // writable returns the draft's own copy of a table.
 func (d *Draft) writable(kind Kind) *store {
 	if !d.ownTables[kind] {
