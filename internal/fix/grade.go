@@ -8,19 +8,20 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // grade is for edits that their trial has borne out.
-func (p *planner) grade(t *trial, edits []edit.Edit) (Grade, []string) {
+func (p *planner) grade(r reaction, edits []edit.Edit) (Grade, []string) {
 	var causes []string
 	switch {
-	case len(t.moved) > 0:
-		causes = append(causes, "the load balancer of "+some(t.moved)+" gets other subnets")
-	case len(t.changed) > 0:
-		causes = append(causes, "the controller changes the load balancer of "+some(t.changed))
-	case t.unsure:
+	case len(r.moved) > 0:
+		causes = append(causes, "the load balancer of "+some(r.moved)+" gets other subnets")
+	case len(r.changed) > 0:
+		causes = append(causes, "the controller changes the load balancer of "+some(r.changed))
+	case r.unsure:
 		causes = append(causes, "what was read does not tell whether a load balancer would move")
 	}
 	for _, e := range edits {
@@ -49,19 +50,30 @@ func (p *planner) disruption(e edit.Edit) string {
 }
 
 // touches returns the Services, Ingresses and machines that will feel a fix.
-func (p *planner) touches(t *trial, fix *Fix) subject.Refs {
-	all := slices.Concat(t.moved, t.changed, fix.Of.Subjects)
-	for _, node := range kube.Nodes.Seen(p.Snapshot) {
-		instance, _ := aws.Instances.Find(p.Snapshot, node.InstanceID())
-		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
-			return e.TargetKind() == kube.DaemonSets || e.TargetKind() == aws.VPCs ||
-				(instance != nil &&
-					(slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
-		}) {
-			all = append(all, node.Subject())
-		}
+func (p *planner) touches(r reaction, fix *Fix) subject.Refs {
+	all := slices.Concat(r.moved, r.changed, fix.Of.Subjects)
+	if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
+		return e.TargetKind() == kube.DaemonSets || e.TargetKind() == aws.VPCs
+	}) {
+		all = append(all, subject.Of(kube.Nodes.Seen(p.Snapshot))...)
+	}
+	for _, key := range xslices.Distinct(xslices.Map(fix.Changes, edit.Edit.Key)) {
+		all = append(all, nodesByGroup(p.Snapshot)[key]...)
 	}
 	return xslices.Filter(subject.Sorted(all), func(ref subject.Ref) bool {
 		return slices.Contains([]subject.Type{"service", "ingress", "node", "instance", "nodegroup"}, ref.Type)
 	})
 }
+
+// nodesByGroup holds the nodes of each security group and each Auto Scaling group.
+var nodesByGroup = snapshot.Derive(func(s *snapshot.Snapshot) map[string]subject.Refs {
+	index := map[string]subject.Refs{}
+	for _, node := range kube.Nodes.Seen(s) {
+		if instance, ok := aws.Instances.Find(s, node.InstanceID()); ok {
+			for _, key := range append(slices.Clip(instance.Groups), instance.Tags["aws:autoscaling:groupName"]) {
+				index[key] = append(index[key], node.Subject())
+			}
+		}
+	}
+	return index
+})

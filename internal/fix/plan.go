@@ -12,7 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// Options choose the findings to mend. Whatever they say, a trial runs every check on every namespace.
+// Options choose the findings to mend. Whatever they say, a trial answers to every check on every namespace.
 type Options struct {
 	Checks    []*check.Check
 	Namespace string
@@ -22,18 +22,21 @@ type Options struct {
 	Skipped []*check.Check
 	// Accept, if not nil, marks the accepted findings in one cluster's result.
 	Accept func(*snapshot.Snapshot, *check.Result)
+	// NoShortcuts gives each fix a trial of its own, in which every check runs. Tests hold the shortcuts to that.
+	NoShortcuts bool
 }
 
 // A state is a snapshot, and what the checks make of it.
-type state struct {
-	*snapshot.Snapshot
-	check.Result
-}
+type state = check.Prediction
 
-func (o Options) judge(s *snapshot.Snapshot) *state {
-	// A failure that is reported today outlasts its cause, and no trial can end it.
-	predicting := xslices.Without(o.Checks, func(c *check.Check) bool { return c.IsResidual })
-	return &state{s, check.Run(predicting, snapshot.Change{After: s}, "")}
+func (o Options) judge(s *snapshot.Snapshot) *state { return check.Predict(o.Checks, s) }
+
+// judgeAfter is judge for a snapshot that a trial has made of an earlier one.
+func (o Options) judgeAfter(before *state, s *snapshot.Snapshot) *state {
+	if o.NoShortcuts {
+		return o.judge(s)
+	}
+	return before.After(s)
 }
 
 type planner struct {
@@ -100,11 +103,14 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 		// A symptom that is selected alone still needs its cause's fix.
 		for _, id := range []string{f.CausedBy, f.ID} {
 			if selects(f) && id != "" && own[id] == nil {
-				own[id] = p.fixFor(byID[id])
-				own[id].noteAcceptance()
+				own[id] = p.propose(byID[id])
 				tried = append(tried, own[id])
 			}
 		}
+	}
+	p.tryEach(tried)
+	for _, fix := range tried {
+		fix.noteAcceptance()
 	}
 	p.tryTogether(tried)
 	for _, f := range findings {
@@ -149,7 +155,8 @@ func follow(symptom check.Finding, cause *Fix) *Fix {
 	return &fix
 }
 
-func (p *planner) fixFor(f check.Finding) *Fix {
+// propose returns a fix that is manual, or has no grade until it is tried.
+func (p *planner) propose(f check.Finding) *Fix {
 	fix := &Fix{Finding: f.ID, Cluster: f.Cluster, Check: f.Check, Of: f, Changes: inOrder(f.Remedy.Edits())}
 	if reason := p.forbidden(fix.Changes); reason != "" {
 		fix.Changes, fix.Of.Remedy = nil, check.Do("Change the flag or the selector that asks for it.")
@@ -158,14 +165,19 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 	if reason := p.needsAPerson(fix); reason != "" {
 		return fix.leave(reason)
 	}
-	t := p.try(fix.Changes)
-	if reason := cmp.Or(t.harm, p.objection(t, fix)); reason != "" {
-		return fix.leave(reason)
+	return fix
+}
+
+// settle grades a fix by what its trial has shown.
+func (p *planner) settle(fix *Fix, r reaction, objection string) {
+	if reason := cmp.Or(r.harm, objection); reason != "" {
+		fix.leave(reason)
+		return
 	}
-	fix.Grade, fix.Reasons = p.grade(t, fix.Changes)
-	fix.Commands, fix.Touches = edit.Commands(p.Cluster, fix.Changes), p.touches(t, fix)
+	fix.Grade, fix.Reasons = p.grade(r, fix.Changes)
+	fix.Commands, fix.Touches = edit.Commands(p.Cluster, fix.Changes), p.touches(r, fix)
 	fix.IsLive = !slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return !p.isLive(e) })
-	for _, step := range f.Remedy {
+	for _, step := range fix.Of.Remedy {
 		if len(step.Edits) == 0 {
 			fix.Steps = append(fix.Steps, step)
 		} else if step.Caveat != "" {
@@ -173,7 +185,6 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 		}
 	}
 	p.noteOwner(fix)
-	return fix
 }
 
 // inOrder puts the nudges last, so that they come after all that they are to act on.
@@ -225,40 +236,4 @@ func (p *planner) forbidden(edits []edit.Edit) (reason string) {
 		}
 	}
 	return reason
-}
-
-// tryTogether grades as manual what passes its own trial, and fails one with the fixes before it.
-// The safe ones are tried among themselves too, since --apply may make only those.
-func (p *planner) tryTogether(fixes []*Fix) {
-	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
-		set := xslices.Without(fixes, func(f *Fix) bool {
-			return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted
-		})
-		if len(set) < 2 || p.conflict(set) == "" {
-			continue
-		}
-		var kept []*Fix
-		for _, fix := range set {
-			if reason := p.conflict(append(slices.Clip(kept), fix)); reason != "" {
-				fix.leave("together with the fixes before it " + reason + ". Run fix again once they are made")
-			} else {
-				kept = append(kept, fix)
-			}
-		}
-	}
-}
-
-func (p *planner) conflict(fixes []*Fix) string {
-	values := map[string]edit.Value{}
-	var edits []edit.Edit
-	for _, fix := range fixes {
-		for _, e := range fix.Changes {
-			if other, isSet := values[e.String()]; isSet && other != e.New {
-				return "it gives the " + e.String() + " two values"
-			}
-			values[e.String()], edits = e.New, append(edits, e)
-		}
-	}
-	t := p.try(xslices.Distinct(edits))
-	return cmp.Or(t.harm, p.objection(t, fixes...))
 }

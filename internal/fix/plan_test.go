@@ -339,7 +339,9 @@ func TestReadersHoldEveryVerdictThatChanges(t *testing.T) {
 func (p *planner) fixWith(name string, edits ...edit.Edit) *Fix {
 	f := p.Findings[slices.IndexFunc(p.Findings, func(f check.Finding) bool { return f.Check == name })]
 	f.Remedy = check.Remedy{{Text: "Do it:", Edits: edits}}
-	return p.fixFor(f)
+	fix := p.propose(f)
+	p.tryEach([]*Fix{fix})
+	return fix
 }
 
 func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edit.Edit) {

@@ -27,15 +27,38 @@ type reaction struct {
 	harm string
 }
 
-type reactor struct {
+// add takes in a later reaction.
+func (r *reaction) add(other reaction) {
+	r.moved, r.changed = append(r.moved, other.moved...), append(r.changed, other.changed...)
+	r.unsure, r.harm = r.unsure || other.unsure, cmp.Or(r.harm, other.harm)
+}
+
+// An effect is the reaction on one load balancer, by the first object that asks for it. That is zero for one on none.
+type effect struct {
+	on subject.Ref
 	reaction
+}
+
+type reactor struct {
+	// reaction is that on the load balancer at hand.
+	reaction
+	effects        []effect
 	before, edited *snapshot.Snapshot
 	edits          []edit.Edit
 	next           *snapshot.Draft
 }
 
 // react returns the snapshot once the controllers have acted on the edits.
-func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, reaction) {
+func react(before *snapshot.Snapshot, edits []edit.Edit) (after *snapshot.Snapshot, all reaction) {
+	after, effects := effectsOf(before, edits)
+	for _, e := range effects {
+		all.add(e.reaction)
+	}
+	return after, all
+}
+
+// effectsOf is react for each load balancer by itself.
+func effectsOf(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, []effect) {
 	edited := overlay.Try(before, func(d *snapshot.Draft) {
 		for _, e := range edits {
 			e.Kind.Apply(d, e)
@@ -45,10 +68,10 @@ func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, re
 	after := overlay.Try(edited, r.balancers)
 	for _, e := range edits {
 		if e.Kind.Harm != nil {
-			r.harm = cmp.Or(r.harm, e.Kind.Harm(before, e))
+			r.effects = append(r.effects, effect{reaction: reaction{harm: e.Kind.Harm(before, e)}})
 		}
 	}
-	return after, r.reaction
+	return after, r.effects
 }
 
 // balancers lets the controllers reconcile the load balancers, which any edit to a subnet or to their objects can move.
@@ -59,7 +82,9 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 	earlier := xslices.GroupByEach(lbowner.Requests(r.before), func(request *lbowner.Request) subject.Refs {
 		return request.Subjects
 	})
-	r.unsure = isRetagged && kube.Services.Unlisted(r.before) != nil
+	if isRetagged && kube.Services.Unlisted(r.before) != nil {
+		r.effects = append(r.effects, effect{reaction: reaction{unsure: true}})
+	}
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
 		for _, ref := range subjectsOf(request) {
@@ -69,6 +94,7 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 		if (!isRetagged && len(own) == 0) || len(was) == 0 || was[0].Existing.IsAbsent() || !was[0].IsAWS() {
 			continue
 		}
+		r.reaction = reaction{}
 		if len(own) > 0 {
 			r.changed = append(r.changed, request.Subjects...)
 		}
@@ -79,6 +105,7 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 		if slices.ContainsFunc(own, func(e edit.Edit) bool { return strings.Contains(e.Field, "healthcheck-") }) {
 			r.checkHealthAnew(request)
 		}
+		r.effects = append(r.effects, effect{request.Subjects[0], r.reaction})
 	}
 }
 

@@ -17,15 +17,23 @@ type trial struct {
 	reaction
 }
 
+const untilApplied = "until what is proposed is applied, "
+
+// tryAlone grades a fix by a trial of its own.
+func (p *planner) tryAlone(fix *Fix) {
+	t := p.try(fix.Changes)
+	p.settle(fix, t.reaction, p.objection(t, fix))
+}
+
 func (p *planner) try(edits []edit.Edit) *trial {
 	after, reaction := react(p.Snapshot, edits)
-	t := &trial{p.judge(after), reaction}
+	t := &trial{p.judgeAfter(p.state, after), reaction}
 	if p.present != nil {
 		after, reaction := react(p.present.Snapshot, edits)
-		judged := p.judge(after)
+		judged := p.judgeAfter(p.present, after)
 		// What a kops file fills in can be all that decides a check, so only findings count here.
-		if reason := cmp.Or(reaction.harm, introduced(p.present, judged, symptomsIn(p.present))); reason != "" {
-			t.harm = cmp.Or(t.harm, "until what is proposed is applied, "+reason)
+		if reason := cmp.Or(reaction.harm, introduced(p.present, judged, symptomsIn(p.present).has)); reason != "" {
+			t.harm = cmp.Or(t.harm, untilApplied+reason)
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
@@ -35,8 +43,12 @@ func (p *planner) try(edits []edit.Edit) *trial {
 	}
 	for _, other := range p.neighbours {
 		after, reaction := react(other.Snapshot, inAWS)
-		judged := p.judge(after)
-		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), p.undecided(other, judged, inAWS, nil)); reason != "" {
+		judged := p.judgeAfter(other, after)
+		if reason := cmp.Or(
+			reaction.harm,
+			introduced(other, judged, symptoms{}.has),
+			p.undecided(other, judged, inAWS, nil),
+		); reason != "" {
 			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Name.Or(""), "without a name")+", which shares the VPC, "+reason)
 		}
 		t.moved = append(t.moved, reaction.moved...)
@@ -55,19 +67,54 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 	var subjects subject.Refs
 	causes := map[string]bool{}
 	for _, fix := range fixes {
-		if left := xslices.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
-			return "the finding stays for " + some(left) + " after the changes that kubeseam could make"
+		if reason := stays(fix, after); reason != "" {
+			return reason
 		}
 		edits, subjects = append(edits, fix.Changes...), append(subjects, fix.Of.Subjects...)
 		causes[fix.Finding] = true
 	}
-	// A symptom lasts until the controller has caught up, and may then go by another cause.
-	symptoms := slices.DeleteFunc(symptomsIn(p.state), func(f check.Finding) bool { return !causes[f.CausedBy] })
-	return cmp.Or(introduced(p.state, t.state, symptoms), p.undecided(p.state, t.state, edits, subjects))
+	known := symptomsIn(p.state)
+	isSymptom := func(on place) bool {
+		return slices.ContainsFunc(known[on], func(cause string) bool { return causes[cause] })
+	}
+	return cmp.Or(introduced(p.state, t.state, isSymptom), p.undecided(p.state, t.state, edits, subjects))
 }
 
-func symptomsIn(s *state) []check.Finding {
-	return xslices.Without(s.Findings, func(f check.Finding) bool { return f.CausedBy == "" })
+// stays names the subjects that still have a fix's finding, or is "".
+func stays(fix *Fix, after map[string]check.Finding) string {
+	if left := xslices.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
+		return "the finding stays for " + some(left) + " after the changes that kubeseam could make"
+	}
+	return ""
+}
+
+// A place is one subject of a check.
+type place struct {
+	check   string
+	subject subject.Ref
+}
+
+func (on place) brought() string {
+	return "it would bring a finding of " + on.check + " on " + on.subject.String()
+}
+
+// symptoms holds the causes of those in each place. A symptom lasts until the controller has caught up, and may then go by
+// another cause, so a trial does not count it as new.
+type symptoms map[place][]string
+
+func (s symptoms) has(on place) bool { return len(s[on]) > 0 }
+
+func symptomsIn(s *state) symptoms {
+	all := symptoms{}
+	for _, f := range s.Findings {
+		if f.CausedBy == "" {
+			continue
+		}
+		for _, ref := range f.Subjects {
+			all[place{f.Check, ref}] = append(all[place{f.Check, ref}], f.CausedBy)
+		}
+	}
+	return all
 }
 
 const mostNamed = 3
@@ -78,39 +125,55 @@ func some(subjects subject.Refs) string {
 }
 
 // introduced names a finding that is new, graver, or has a new subject, or is "". A note breaks nothing, and does not count.
-func introduced(before, after *state, symptoms []check.Finding) string {
+func introduced(before, after *state, isSymptom func(place) bool) string {
 	earlier := check.ByID(before.Findings)
 	for _, f := range after.Findings {
+		was := earlier[f.ID]
 		for _, ref := range f.Subjects {
-			was := earlier[f.ID]
-			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool {
-				return s.Check == f.Check && s.HasSubject(ref)
-			})
-			if !isSymptom && f.Severity > check.Note && (!was.HasSubject(ref) || f.Severity > was.Severity) {
-				return "it would bring a finding of " + f.Check + " on " + ref.String()
+			if on := (place{f.Check, ref}); f.Severity > check.Note && (!was.HasSubject(ref) || f.Severity > was.Severity) &&
+				!isSymptom(on) {
+				return on.brought()
 			}
 		}
 	}
 	return ""
 }
 
+// A gap is one thing that a check misses.
+type gap struct{ check, needs string }
+
+func gapsIn(s *state) map[gap]check.Missing {
+	all := map[gap]check.Missing{}
+	for _, u := range s.Unknown {
+		all[gap{u.Check, u.Needs}] = u
+	}
+	return all
+}
+
+func cannotTell(u check.Missing) string {
+	return u.Check + " cannot tell what it would do without " + u.Needs + " (" + u.Get + ")"
+}
+
 // undecided names a check that reads what the edits change and is unknown, or any that they make unknown, or is "".
 func (o Options) undecided(before, after *state, edits []edit.Edit, subjects subject.Refs) string {
-	type gap struct{ check, needs string }
-	earlier := map[gap]bool{}
-	for _, u := range before.Unknown {
-		earlier[gap{u.Check, u.Needs}] = true
-	}
+	earlier, kinds, sorted := gapsIn(before), kindsOf(edits), subject.Sorted(subjects)
+	isOwn := func(ref subject.Ref) bool { return subject.Contains(sorted, ref) }
 	for _, u := range after.Unknown {
-		if u.IsList() && earlier[gap{u.Check, u.Needs}] {
+		_, isOld := earlier[gap{u.Check, u.Needs}]
+		if u.IsList() && isOld {
 			continue
 		}
-		matters := func(e edit.Edit) bool {
-			return slices.Contains(o.checkNamed(u.Check).AffectedBy, e.Kind) && (e.Kind.IsShared || u.Concerns(subjects))
+		matters := func(kind edit.Kind) bool {
+			return slices.Contains(o.checkNamed(u.Check).AffectedBy, kind) &&
+				(kind.IsShared || u.IsWhole() || slices.ContainsFunc(u.Subjects, isOwn))
 		}
-		if !earlier[gap{u.Check, u.Needs}] || slices.ContainsFunc(edits, matters) {
-			return u.Check + " cannot tell what it would do without " + u.Needs + " (" + u.Get + ")"
+		if !isOld || slices.ContainsFunc(kinds, matters) {
+			return cannotTell(u)
 		}
 	}
 	return ""
+}
+
+func kindsOf(edits []edit.Edit) []edit.Kind {
+	return xslices.Distinct(xslices.Map(edits, func(e edit.Edit) edit.Kind { return e.Kind }))
 }

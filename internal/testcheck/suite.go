@@ -67,6 +67,7 @@ func (suite Suite) Run(t *testing.T) {
 	t.Run("withholding", suite.withholding)
 	t.Run("needs", suite.needs)
 	t.Run("fixes", suite.fixes)
+	t.Run("shortcuts of trials", suite.shortcuts)
 	t.Run("snapshots", suite.snapshots)
 }
 
