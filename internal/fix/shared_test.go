@@ -100,7 +100,7 @@ func requireSameFixes(t *testing.T, name string, got, want []*Fix) {
 }
 
 func TestSharedTrialsGiveWhatSingleOnesGive(t *testing.T) {
-	r := rand.New(rand.NewPCG(*seed, 0)) //nolint:gosec // It must repeat.
+	r := rand.New(rand.NewPCG(*seed, 0))
 	for run := range *runs {
 		clusters := randomCluster(t, r)
 		got, want := Make(
@@ -116,7 +116,7 @@ func TestSharedTrialsGiveWhatSingleOnesGive(t *testing.T) {
 
 // The checks' own remedies seldom do harm, so each gets a further annotation that may.
 func TestSharedTrialsBlameTheRightFix(t *testing.T) {
-	r := rand.New(rand.NewPCG(*seed, 1)) //nolint:gosec // It must repeat.
+	r := rand.New(rand.NewPCG(*seed, 1))
 	for run := range *runs {
 		cluster := randomCluster(t, r)[0]
 		p := &planner{Options: Options{Checks: checks.All()}}
@@ -175,7 +175,7 @@ func asking(r *rand.Rand, target subject.Ref) edit.Edit {
 
 // Findings and gaps are merged across subjects, so one fix's part must not rub off on another's.
 func TestSharedTrialsUntangleMergedVerdicts(t *testing.T) {
-	r := rand.New(rand.NewPCG(*seed, 2)) //nolint:gosec // It must repeat.
+	r := rand.New(rand.NewPCG(*seed, 2))
 	s := withIngresses(4).Snapshot(t)
 	selected, err := check.Select(checks.All(), []string{"lb-target-type-mismatch"}, nil)
 	if err != nil {

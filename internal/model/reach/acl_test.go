@@ -10,13 +10,13 @@ import (
 )
 
 func TestFirstCoveringAgreesWithASearchForEachPort(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 0)) //nolint:gosec // It must repeat.
+	r := rand.New(rand.NewPCG(1, 0))
 	protocols := []inet.Protocol{inet.TCP, inet.TCP, inet.TCP, inet.UDP, inet.AnyProtocol}
 	ports := []int32{0, 2, 3, 7, 8, 9, 15, 19}
 	for range 500 {
 		entries := make([]aws.ACLEntry, r.IntN(8))
 		for i := range entries {
-			entries[i].Number = int32(i) //nolint:gosec // A few.
+			entries[i].Number = int32(i)
 			entries[i].Ports = inet.Ports{Protocol: protocols[r.IntN(len(protocols))], From: r.Int32N(20), To: r.Int32N(20)}
 		}
 		protocol := protocols[r.IntN(len(protocols))]

@@ -81,7 +81,7 @@ func randomCluster(t *testing.T, r *rand.Rand) *snapshot.Snapshot {
 }
 
 func eachDemand(t *testing.T, visit func(*snapshot.Snapshot, *placement.Demand)) {
-	r := rand.New(rand.NewPCG(2011, 0)) //nolint:gosec // It must repeat.
+	r := rand.New(rand.NewPCG(2011, 0))
 	for range 25 {
 		s := randomCluster(t, r)
 		for _, pod := range kube.Pods.Seen(s) {
