@@ -27,6 +27,8 @@ const (
 type Fix struct {
 	Finding string `json:"finding"`
 	Cluster string `json:"cluster,omitempty"`
+	// Context is "" outside a fleet.
+	Context string `json:"context,omitempty"`
 	Check   string `json:"check"`
 	Grade   Grade  `json:"grade"`
 	// Target, Old and New sum up Changes. Without any, they are the finding's subjects, its first evidence and its first step.

@@ -58,7 +58,6 @@ type Proposal struct {
 func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 	states := xslices.Map(clusters, func(cluster snapshot.Change) *state { return opts.judge(cluster.After) })
 	for i, cluster := range clusters {
-		plan.Append(states[i].Result)
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
 			if vpc, isKnown := other.VPC.Get(); other != p.state && (!isKnown || p.VPC.Is(vpc)) {
@@ -68,7 +67,13 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 		if cluster.Before != nil {
 			p.present = opts.judge(cluster.Before)
 		}
-		plan.Fixes = append(plan.Fixes, p.plan(p.shown(cluster))...)
+		fixes, result := p.plan(p.shown(cluster)), states[i].Result
+		for _, fix := range fixes {
+			fix.Context = cluster.Member.ContextName()
+		}
+		result.SetContext(cluster.Member.ContextName())
+		plan.Fixes = append(plan.Fixes, fixes...)
+		plan.Append(result)
 	}
 	return plan
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -53,10 +54,10 @@ var gradeColors = map[fix.Grade]color.Attribute{fix.Safe: color.FgGreen, fix.Dis
 // WriteText prints the plan for a person.
 func (r *Fixes) WriteText(w io.Writer, style Style) error {
 	p := &printer{Style: style}
-	several := slices.ContainsFunc(r.Fixes, func(f *fix.Fix) bool { return f.Cluster != r.Fixes[0].Cluster })
+	several := slices.ContainsFunc(r.Fixes, func(f *fix.Fix) bool { return f.Context != "" || f.Cluster != r.Fixes[0].Cluster })
 	for i, f := range r.Fixes {
-		if several && (i == 0 || f.Cluster != r.Fixes[i-1].Cluster) {
-			p.cluster(f.Cluster, 1)
+		if several && (i == 0 || clusterOf(f) != clusterOf(r.Fixes[i-1])) {
+			p.cluster(clusterOf(f), 1)
 		}
 		if f.MendedBy != "" && slices.ContainsFunc(r.Fixes, func(cause *fix.Fix) bool { return cause.Finding == f.MendedBy }) {
 			p.line("  also mends  ", p.paint(f.Check, color.Bold), "  ", Plain(describeSubjects(f.Of.Subjects)))
@@ -69,6 +70,9 @@ func (r *Fixes) WriteText(w io.Writer, style Style) error {
 	_, err := io.WriteString(w, p.out.String())
 	return err
 }
+
+// clusterOf gives the context where there is one, since --apply takes that.
+func clusterOf(f *fix.Fix) string { return cmp.Or(f.Context, f.Cluster) }
 
 func (p *printer) fix(f *fix.Fix) {
 	p.line(p.paint(string(f.Grade), gradeColors[f.Grade], color.Bold), "  ", p.paint(f.Check, color.Bold), "  ",
