@@ -32,12 +32,12 @@ func measure(value []byte, mostValues int) error {
 
 // mostValuesIn returns how many values a line of YAML can begin at most, give or take its keys.
 func mostValuesIn(line []byte) (values int) {
-	for _, c := range line {
-		if c == ',' || c == '[' || c == '{' {
+	for i, c := range line {
+		if c == ',' || c == '[' || c == '{' || (c == ' ' && i > 0 && line[i-1] == '-') {
 			values++
 		}
 	}
-	return values + 1 + bytes.Count(line, []byte("- "))
+	return values + 1
 }
 
 // atLimit gives the error of a limit its line.

@@ -3,8 +3,10 @@ package files
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -158,17 +160,26 @@ func (t *text) Read(p []byte) (int, error) {
 	t.pending = t.pending[len(rest):]
 	for end := bytes.IndexByte(rest, '\n') + 1; end > 0; end = bytes.IndexByte(rest, '\n') + 1 {
 		n, lines = n+copy(p[n:], rest[:end]), lines+1
-		for end+len(indentation) <= len(rest) && string(rest[end:end+len(indentation)]) == indentation {
-			end += len(indentation)
-		}
-		rest = rest[end:]
+		rest = unindented(rest[end:])
 	}
 	n, t.line = n+copy(p[n:], rest), t.line+lines
 	t.allowance -= n
 	return n, nil
 }
 
-const indentation = "    "
+// unindented passes over the spaces with which a text begins, eight at a time.
+func unindented(text []byte) []byte {
+	const eightSpaces = 0x2020202020202020
+	for ; len(text) >= 8; text = text[8:] {
+		if others := binary.LittleEndian.Uint64(text) ^ eightSpaces; others != 0 {
+			return text[bits.TrailingZeros64(others)/8:]
+		}
+	}
+	for len(text) > 0 && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
+}
 
 func (t *text) unread(p []byte) {
 	t.line -= countLines(p)

@@ -33,6 +33,8 @@ type yamlReader struct {
 	whole bool
 	// isPassedOver is set while the piece is an item that has been left out.
 	isPassedOver bool
+
+	converter blockConverter
 }
 
 func (f *file) readYAML() error {
@@ -57,9 +59,11 @@ func (f *file) readYAML() error {
 			r.endDocument()
 		default:
 			// To YAML a lone carriage return ends a line too.
-			for part := range bytes.SplitSeq(line, []byte("\r")) {
-				r.take(part, number)
+			for end := bytes.IndexByte(line, '\r'); end >= 0; end = bytes.IndexByte(line, '\r') {
+				r.take(line[:end], number)
+				line = line[end+1:]
 			}
+			r.take(line, number)
 		}
 	}
 }
@@ -78,7 +82,7 @@ func isDocumentMarker(line []byte) bool {
 }
 
 func (r *yamlReader) add(line []byte, number int) {
-	content := bytes.TrimLeft(line, " ")
+	content := unindented(line)
 	isBlank := len(content) == 0 || content[0] == '#'
 	if r.broken || (isBlank && len(r.piece) == 0) {
 		return
@@ -100,7 +104,7 @@ func (r *yamlReader) add(line []byte, number int) {
 		return
 	}
 	r.piece = append(append(r.piece, line...), '\n')
-	r.pieceValues += mostValuesIn(line)
+	r.pieceValues += mostValuesIn(content)
 	switch {
 	case len(r.piece) > maxObjectSize:
 		r.refuseEntry(errObjectTooLarge)
@@ -178,17 +182,21 @@ func (r *yamlReader) flush(last bool) {
 		return
 	}
 	r.expectSize(len(r.piece))
-	source, firstLine := r.piece, r.pieceLine
-	if r.list != "" {
-		source, firstLine = append([]byte(r.list+":\n"), source...), firstLine-1
-	}
-	root, err := parseYAML(source, firstLine)
-	if err == nil && !last && hasAnchor(root) {
-		r.whole = true
-		return
-	}
-	if err == nil {
-		err = r.use(root, firstLine-1)
+	isUsed, err := r.usePlainEntry()
+	if !isUsed {
+		source, firstLine := r.piece, r.pieceLine
+		if r.list != "" {
+			source, firstLine = append([]byte(r.list+":\n"), source...), firstLine-1
+		}
+		var root *yaml.Node
+		root, err = parseYAML(source, firstLine)
+		if err == nil && !last && hasAnchor(root) {
+			r.whole = true
+			return
+		}
+		if err == nil {
+			err = r.use(root, firstLine-1)
+		}
 	}
 	if errors.Is(err, errTooDeep) && r.list == "items" && !r.whole {
 		r.refuseEntry(errTooDeep)
@@ -196,6 +204,20 @@ func (r *yamlReader) flush(last bool) {
 		r.abort(err)
 	}
 	r.piece, r.isPassedOver = r.piece[:0], false
+}
+
+// usePlainEntry takes the piece if it is an entry of a list that needs no parser.
+func (r *yamlReader) usePlainEntry() (isUsed bool, err error) {
+	if r.list == "" {
+		return false, nil
+	}
+	value, ok := r.converter.entry(r.piece)
+	if !ok {
+		return false, nil
+	}
+	r.doc.beginList(r.list)
+	r.expectSize(len(value))
+	return true, atLine(r.pieceLine, r.doc.element(r.list, value, r.pieceLine))
 }
 
 func (r *yamlReader) use(root *yaml.Node, lineOffset int) error {
