@@ -82,6 +82,9 @@ func endOfSpan(text string) int {
 // endOfHosts returns where a list of hosts ends.
 func endOfHosts(text string) int {
 	end := indexAny(text, spaces+`/?#;&|"')}]\`+"`")
+	if !strings.Contains(text[:end], ",") {
+		return end
+	}
 	if at := option.FindStringIndex(text[:end]); at != nil {
 		return at[0]
 	}

@@ -1,7 +1,6 @@
 package setting
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -11,7 +10,6 @@ import (
 const mostDomains = 64
 
 var (
-	domainName = regexp.MustCompile(`^(?:` + label + `\.)+[a-z][a-z0-9]+$`)
 	// A program says with these what it is called or looks after.
 	ownNameEndings = strings.Fields("DOMAIN DOMAINS FILTER ZONE SERVER_NAME EXTERNAL_URL EXTERNAL-URL ROOT_URL PUBLIC_URL")
 )
@@ -33,13 +31,30 @@ func Domains(text string) (hosts []Host) {
 		}
 		name, port, _ := strings.Cut(rest, ":")
 		host := Host{Name: strings.TrimSuffix(strings.ToLower(name), "."), Port: parsePort(port), Scheme: knownScheme(scheme)}
-		if len(hosts) < mostDomains && strings.Contains(host.Name, ".") && domainName.MatchString(host.Name) &&
+		if len(hosts) < mostDomains && isDomainName(host.Name) &&
 			!host.IsOfAWS() && !host.IsService() {
 			host.Name = strings.Clone(host.Name)
 			hosts = xslices.AppendNew(hosts, host)
 		}
 	}
 	return hosts
+}
+
+// isDomainName reports whether a name in lower case is some labels of DNS and then a top-level domain.
+func isDomainName(name string) bool {
+	const longestLabel = 63
+	isOdd := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '.' }
+	dot := strings.LastIndexByte(name, '.')
+	top := name[dot+1:]
+	if dot < 0 || strings.ContainsFunc(name, isOdd) || len(top) < 2 || top[0] < 'a' || strings.Contains(top, "-") {
+		return false
+	}
+	for part := range strings.SplitSeq(name[:dot], ".") {
+		if part == "" || len(part) > longestLabel || part[0] == '-' || part[len(part)-1] == '-' {
+			return false
+		}
+	}
+	return true
 }
 
 // MayCall reports whether a variable or a flag with the name may hold a host that its program calls.

@@ -2,8 +2,30 @@ package setting
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 )
+
+func TestDomainNamesAreThoseOfThePattern(t *testing.T) {
+	pattern := regexp.MustCompile(`^(?:` + label + `\.)+[a-z][a-z0-9]+$`)
+	parts := []string{"", "a", "0", "-", ".", "_", "é", strings.Repeat("a", 62)}
+	names := []string{""}
+	for range 5 {
+		var longer []string
+		for _, name := range names {
+			for _, part := range parts {
+				longer = append(longer, name+part)
+			}
+		}
+		names = longer
+	}
+	for _, name := range names {
+		if isDomainName(name) != pattern.MatchString(name) {
+			t.Fatalf("%q is a domain: %v", name, isDomainName(name))
+		}
+	}
+}
 
 func TestDomains(t *testing.T) {
 	for text, want := range map[string]string{

@@ -24,7 +24,16 @@ type Host struct {
 func (h Host) IsOfAWS() bool { return strings.HasSuffix(h.Name, awsSuffix) }
 
 // IsService reports whether the name is a Service's in full.
-func (h Host) IsService() bool { return serviceName.MatchString(h.Name) }
+func (h Host) IsService() bool { return isServiceName(h.Name) }
+
+// isServiceName and isAWSName look for the suffix first, since the patterns are slow to fail.
+func isServiceName(name string) bool {
+	return strings.Contains(name, serviceSuffix) && serviceName.MatchString(name)
+}
+
+func isAWSName(name string) bool {
+	return strings.HasSuffix(name, awsSuffix) && awsName.MatchString(name)
+}
 
 // IsShort reports whether the name is NAME or NAME.NS.
 func (h Host) IsShort() bool { return strings.Count(h.Name, ".") < 2 }
@@ -73,8 +82,8 @@ func parseHosts(text string, mayBeShort bool) (hosts []Host, isList bool) {
 		if len(name) > longestName || !anyName.MatchString(name) || (hasPort && parsePort(port) == 0 && !isUnfilled) {
 			return nil, false
 		}
-		wasKept = awsName.MatchString(name) || serviceName.MatchString(name) ||
-			(mayBeShort && name != "localhost" && shortName.MatchString(name))
+		wasKept = isAWSName(name) || isServiceName(name) ||
+			(mayBeShort && name != "localhost" && strings.Count(name, ".") < 2 && shortName.MatchString(name))
 		if wasKept {
 			// A part of the text would keep all of it in memory.
 			hosts = append(hosts, Host{Name: strings.Clone(name), Port: parsePort(port)})

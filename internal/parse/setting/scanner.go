@@ -38,13 +38,15 @@ type keyedHost struct {
 func (s *scanner) scan(key, text string) {
 	// A password without quotes may go on after a space or a comma. So once one is met, only a key can announce a host.
 	isAfterSecret := false
-	text = driverPattern.ReplaceAllString(text, "$1")
+	if strings.Contains(text, "=") {
+		text = driverPattern.ReplaceAllString(text, "$1")
+	}
 	for {
 		rest := strings.TrimLeft(text, separators)
 		if rest == "" {
 			return
 		}
-		if match := keyPattern.FindStringSubmatch(rest); match != nil && !isUser(match[0], rest) {
+		if match := findKey(rest); match != nil && !isUser(match[0], rest) {
 			key, text = cmp.Or(match[1], match[2]), rest[len(match[0]):]
 			s.notePort(key, parsePort(text[:indexAny(text, separators)]))
 			if isHidden := IsSecret(key) || isNotCalled(key); isHidden && isFlag(key) { // a shell's word ends at a space
@@ -64,6 +66,14 @@ func (s *scanner) scan(key, text string) {
 		}
 		key, text, isAfterSecret = "", a.rest, isAfterSecret || a.mayGoOn
 	}
+}
+
+// findKey spares the pattern a lone address, which has none of the characters that end a key.
+func findKey(text string) []string {
+	if !strings.ContainsAny(text, "=\"' \t") {
+		return nil
+	}
+	return keyPattern.FindStringSubmatch(text)
 }
 
 // isUser reports whether what looks like a key of YAML is MySQL's USER: before a password that begins with a space.
