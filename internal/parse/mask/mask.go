@@ -193,14 +193,20 @@ func skipValue(in []byte, i int) int {
 	return len(in)
 }
 
+// skipString returns where the string ends whose opening quote is at i.
 func skipString(in []byte, i int) int {
-	for i++; i < len(in); i++ {
-		switch in[i] {
-		case '"':
+	for {
+		length := bytes.IndexByte(in[i+1:], '"')
+		if length < 0 {
+			return len(in)
+		}
+		i += 1 + length
+		backslashes := 0
+		for in[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
 			return i + 1
-		case '\\':
-			i++
 		}
 	}
-	return len(in)
 }
