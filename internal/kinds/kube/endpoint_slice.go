@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -52,6 +53,7 @@ func convertEndpointSlice(in *discoveryv1.EndpointSlice, meta Meta) *EndpointSet
 	for _, port := range in.Ports {
 		ports = append(ports, EndpointPort{Name: ptr.Deref(port.Name, ""), Port: ptr.Deref(port.Port, 0)})
 	}
+	set.Endpoints = slices.Grow(set.Endpoints, len(in.Endpoints))
 	for _, endpoint := range in.Endpoints {
 		if len(endpoint.Addresses) == 0 {
 			continue

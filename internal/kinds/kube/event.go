@@ -120,13 +120,21 @@ func newEvent(report Report, about corev1.ObjectReference, meta Meta, times ...t
 		}
 		report.Message = line.Text
 	}
-	report = Report{string(about.UID), redact.Message(report.By), redact.Message(report.Reason), redact.Message(report.Message)}
+	report = Report{string(about.UID), keptName(report.By), keptName(report.Reason), redact.Message(report.Message)}
 	event := &Event{Line: *cmp.Or(line, &logs.Line{}), Report: snapshot.Keep(report)}
 	event.Subject = subject.Ref{Type: subject.Type(strings.ToLower(about.Kind)), Namespace: about.Namespace, Name: about.Name}
 	event.First = meta.Created
 	event.Last = slices.MaxFunc(times, time.Time.Compare)
 	event.From = meta.From
 	return event
+}
+
+// keptName spares the usual reasons and reporters the search for secrets, which is most of what an event costs.
+func keptName(name string) string {
+	if slices.Contains(quotedReasons, name) || name == "kubelet" || name == corev1.DefaultSchedulerName {
+		return name
+	}
+	return redact.Message(name)
 }
 
 var linesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*logs.Line {

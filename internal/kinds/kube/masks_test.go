@@ -41,14 +41,17 @@ var words = []string{
 	"NetworkPluginNotReady",
 }
 
-func sameWithoutMask(t *testing.T, masked *Version) {
-	filler := randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(1, 2).Funcs(
+func newFiller() *randfill.Filler {
+	return randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(1, 2).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewQuantity(int64(1+c.Intn(9)), resource.DecimalSI)
 		},
 		func(*metav1.FieldsV1, randfill.Continue) {}, func(port *intstr.IntOrString, _ randfill.Continue) { *port = intstr.FromString("a") },
 	)
-	random := rand.New(rand.NewSource(1))
+}
+
+func sameWithoutMask(t *testing.T, masked *Version) {
+	filler, random := newFiller(), rand.New(rand.NewSource(1))
 	for range 300 {
 		obj := reflect.New(masked.in).Interface().(interface{ Marshal() ([]byte, error) })
 		filler.Fill(obj)

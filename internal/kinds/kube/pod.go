@@ -68,12 +68,13 @@ func (p *Pod) Subject() subject.Ref { return Pods.Ref(p.Key()) }
 func (p *Pod) Happened() time.Time { return later(p.Created, p.ReadySince) }
 
 func convertPod(in *corev1.Pod, meta Meta) *Pod {
+	parts := partsOf(in, meta)
 	pod := &Pod{
 		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
-		Containers: convertContainers(&in.Spec, &in.ObjectMeta, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
-		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
-		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOfReplica(&in.Spec, meta)),
+		Containers: parts.containers, ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
+		Requests: parts.requests, Pending: in.Status.Phase == corev1.PodPending,
+		Access: snapshot.Keep(parts.access), Settings: snapshot.Keep(parts.settings),
 		HasGitRepo: hasGitRepo(&in.Spec),
 	}
 	addVolumes(pod, in.Spec.Volumes)

@@ -3,12 +3,18 @@ package kube
 import (
 	"bytes"
 	"runtime"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // batchSize is enough bytes for a goroutine to be worth starting, and few enough to stay in a core's cache.
-const batchSize = 256 << 10
+const batchSize = 384 << 10
+
+// A batch is larger than hugeBatch only if one object is far above the usual.
+const hugeBatch = 1 << 20
 
 // A Decoded is the outcome of one object.
 type Decoded struct {
@@ -27,26 +33,34 @@ type batch struct {
 	raw     []byte
 	objects []Decoded
 	done    chan struct{}
+	decoder *listDecoder
 }
 
+// spareBatches holds emptied ones. Most lists fill one at most, and would otherwise each grow their own.
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
+
 func (b *batch) run() {
-	start, options := 0, replicaOptions()
+	if b.decoder == nil {
+		b.decoder = newListDecoder()
+	}
+	start := 0
 	for i := range b.objects {
 		o := &b.objects[i]
-		o.At.options = options
+		o.At.list = b.decoder
 		o.Record, o.Err = o.decode(b.raw[start:o.end], o.At)
 		if o.Err != nil && bytes.HasPrefix(b.raw[start:o.end], []byte("{")) {
 			o.Failed = Identify(b.raw[start:o.end])
 		}
 		start = o.end
 	}
+	b.decoder.pod = corev1.Pod{} // it may be huge, and the batch may lie idle
 }
 
 // A Queue decodes a list's objects on every core, and hands them to Use in their order, on the caller's goroutine.
 type Queue struct {
 	Use func(Decoded)
 
-	filling  batch
+	filling  *batch
 	running  []*batch
 	replicas Replicas
 }
@@ -58,47 +72,58 @@ func (q *Queue) Add(resource *Version, raw []byte, at Place) {
 
 // AddWith is Add for an object in another encoding.
 func (q *Queue) AddWith(resource *Version, decode Decoder, raw []byte, at Place) {
+	if q.filling == nil {
+		q.filling = spareBatches.Get().(*batch)
+	}
 	q.filling.raw = append(q.filling.raw, raw...)
 	q.filling.objects = append(q.filling.objects, Decoded{Resource: resource, At: at, decode: decode, end: len(q.filling.raw)})
 	if len(q.filling.raw) < batchSize {
 		return
 	}
-	full := &batch{q.filling.raw, q.filling.objects, make(chan struct{})}
+	full, isHuge := q.filling, len(q.filling.raw) > hugeBatch
+	full.done = make(chan struct{})
 	go func() {
-		defer close(full.done)
 		full.run()
+		close(full.done)
 	}()
 	// Huge objects go one at a time, so that the limit on one bounds the memory.
-	q.filling, q.running = batch{}, append(q.running, full)
-	for len(q.running) > 2*runtime.GOMAXPROCS(0) || (len(q.running) > 0 && len(full.raw) > 4*batchSize) {
-		q.filling = q.takeOldest()
+	q.filling, q.running = nil, append(q.running, full)
+	for len(q.running) > 2*runtime.GOMAXPROCS(0) || (len(q.running) > 0 && isHuge) {
+		q.takeOldest()
 	}
 }
 
-// takeOldest returns the batch emptied, for its memory to be used again.
-func (q *Queue) takeOldest() batch {
+func (q *Queue) takeOldest() {
 	oldest := q.running[0]
 	<-oldest.done
 	q.running = q.running[1:]
-	return q.use(oldest)
+	q.use(oldest)
 }
 
-func (q *Queue) use(b *batch) batch {
-	if q.replicas == nil {
-		q.replicas = Replicas{}
-	}
+// use hands over the objects of a batch, and leaves its memory for another.
+func (q *Queue) use(b *batch) {
 	for _, o := range b.objects {
 		q.replicas.Share(o.Record)
 		q.Use(o)
 	}
-	return batch{raw: b.raw[:0], objects: b.objects[:0]}
+	if cap(b.raw) > 2*hugeBatch {
+		return
+	}
+	clear(b.objects)
+	b.raw, b.objects = b.raw[:0], b.objects[:0]
+	spareBatches.Put(b)
 }
 
 // Flush hands over all that was added.
 func (q *Queue) Flush() {
-	q.filling.run()
+	last := q.filling
+	if q.filling = nil; last != nil {
+		last.run()
+	}
 	for len(q.running) > 0 {
 		q.takeOldest()
 	}
-	q.filling = q.use(&q.filling)
+	if last != nil {
+		q.use(last)
+	}
 }

@@ -4,70 +4,68 @@ import (
 	"maps"
 	"reflect"
 
-	"github.com/go-json-experiment/json"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// Replicas lets the pods of one list use the same memory for what they have in common, which saves a fifth of a large
-// cluster's. It holds the last pod of each owner. What pods share is never changed.
-type Replicas map[subject.Ref]*Pod
+// Replicas lets the records of one list use the same memory for what they have in common, which saves over a fifth of a
+// large cluster's. What they share is never changed.
+type Replicas struct {
+	// lastPods holds the last pod of each owner.
+	lastPods map[subject.Ref]*Pod
+	// names holds those of nodes and zones.
+	names map[string]string
+}
 
-// Share passes over a record that is no pod.
-func (r Replicas) Share(record snapshot.Record) {
-	pod, ok := record.(*Pod)
-	if !ok {
-		return
+// Share passes over a record that has nothing to share.
+func (r *Replicas) Share(record snapshot.Record) {
+	switch record := record.(type) {
+	case *Pod:
+		r.sharePod(record)
+	case *EndpointSet:
+		for i := range record.Endpoints {
+			r.shareName(&record.Endpoints[i].Node)
+			r.shareName(&record.Endpoints[i].Zone)
+		}
 	}
+}
+
+func (r *Replicas) shareName(name *string) {
+	if r.names == nil {
+		r.names = map[string]string{}
+	}
+	if first, isSeen := r.names[*name]; isSeen {
+		*name = first
+	} else {
+		r.names[*name] = *name
+	}
+}
+
+func (r *Replicas) sharePod(pod *Pod) {
+	if r.lastPods == nil {
+		r.lastPods = map[subject.Ref]*Pod{}
+	}
+	r.shareName(&pod.Node)
 	key := subject.Ref{Type: pod.Owner.Type, Namespace: pod.Namespace, Name: pod.Owner.Name}
-	if last := r[key]; last != nil {
+	if last := r.lastPods[key]; last != nil {
 		pod.Namespace = last.Namespace
 		pod.Owner = last.Owner
+		if pod.ServiceAccount == last.ServiceAccount {
+			pod.ServiceAccount = last.ServiceAccount
+		}
 		if maps.Equal(pod.Labels, last.Labels) {
 			pod.Labels = last.Labels
 		}
-		if reflect.DeepEqual(pod.Containers, last.Containers) {
+		if IsSameSlice(pod.Containers, last.Containers) || reflect.DeepEqual(pod.Containers, last.Containers) {
 			pod.Containers = last.Containers
 		}
-		if own := keptSettings(pod.Settings); own != nil && reflect.DeepEqual(own, keptSettings(last.Settings)) {
+		own, other := keptSettings(pod.Settings), keptSettings(last.Settings)
+		if own != nil && own != other && reflect.DeepEqual(own, other) {
 			pod.Settings = last.Settings
 		}
 	}
-	r[key] = pod
+	r.lastPods[key] = pod
 }
 
-// replicaOptions decodes the larger parts of a pod's spec once for all the objects in one batch. Replicas stand
-// together in a list, and have them in common. The values are shared, so a conversion may not change them.
-func replicaOptions() json.Options {
-	return json.JoinOptions(lenient.Syntax, json.WithUnmarshalers(json.JoinUnmarshalers(
-		decodeOnce[[]corev1.Container](), decodeOnce[[]corev1.Toleration](), decodeOnce[corev1.ProjectedVolumeSource](),
-		decodeOnce[[]metav1.OwnerReference](), json.UnmarshalFunc(decodeTime),
-	)))
-}
-
-func decodeOnce[T any]() *json.Unmarshalers {
-	decoded := map[string]T{}
-	return json.UnmarshalFunc(func(raw []byte, into *T) (err error) {
-		value, ok := decoded[string(raw)]
-		if !ok {
-			if err = json.Unmarshal(raw, &value, lenient.Syntax); err == nil {
-				decoded[string(raw)] = value
-			}
-		}
-		*into = value
-		return err
-	})
-}
-
-// decodeTime does what metav1.Time does, without starting a second decoder for each of a pod's many times.
-func decodeTime(raw []byte, into *metav1.Time) error {
-	err := into.Time.UnmarshalJSON(raw)
-	if !into.IsZero() {
-		into.Time = into.Local()
-	}
-	return err
-}
+// IsSameSlice reports whether two slices are the same memory, as the containers of replicas are. Two empty ones are.
+func IsSameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

@@ -135,6 +135,9 @@ func containerSettings(c *corev1.Container, meta Meta, budget *int) (out Contain
 			out.Variables = append(out.Variables, v)
 		}
 	}
+	if len(out.Variables) < cap(out.Variables) { // they are large, and every workload has them
+		out.Variables = slices.Clone(out.Variables)
+	}
 	words := slices.Concat(c.Command, c.Args)
 	for i, word := range words {
 		words[i] = fill(word)

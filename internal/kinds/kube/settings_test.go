@@ -65,6 +65,7 @@ func TestAPodNeverGetsTheSettingsOfADifferentOne(t *testing.T) {
 		"arguments": func(s *corev1.PodSpec, _ *Meta) { s.Containers[0].Args = usualHosts },
 		"value":     func(s *corev1.PodSpec, _ *Meta) { s.Containers[0].Env[3].Value = usualHosts[0] },
 		"source":    func(s *corev1.PodSpec, _ *Meta) { s.Containers[0].Env[0].ValueFrom = from("b") },
+		"dnsPolicy": func(s *corev1.PodSpec, _ *Meta) { s.DNSPolicy = corev1.DNSDefault },
 		"init":      func(s *corev1.PodSpec, _ *Meta) { s.InitContainers = s.Containers },
 		"namespace": func(_ *corev1.PodSpec, m *Meta) { m.Namespace = "other" },
 		"manifest":  func(_ *corev1.PodSpec, m *Meta) { m.Proposed = true },
@@ -77,9 +78,9 @@ func TestAPodNeverGetsTheSettingsOfADifferentOne(t *testing.T) {
 		spec.Containers[0].Env[1] = corev1.EnvVar{
 			Name: "NS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}},
 		}
-		before := settingsOfReplica(spec.DeepCopy(), meta)
+		before := partsOf(&corev1.Pod{Spec: *spec.DeepCopy()}, meta).settings
 		change(spec, &meta)
-		got := settingsOfReplica(spec, meta)
+		got := partsOf(&corev1.Pod{Spec: *spec}, meta).settings
 		if reflect.DeepEqual(got, before) || !reflect.DeepEqual(got, settingsOf(spec, meta)) {
 			t.Errorf("%s: got %+v", name, got)
 		}

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -54,8 +53,10 @@ func newVersion(t *Type, apis []string, in reflect.Type, convert func(metav1.Obj
 	v := &Version{Type: t, APIs: apis, in: in}
 	v.fromJSON = t.masked((*mask.Mask).JSON, func(raw []byte, at Place) (snapshot.Record, error) {
 		// Only what does not decode as it is takes the slower way, which tells which field is wrong.
-		if object := reflect.New(in).Interface(); at.options != nil && json.Unmarshal(raw, object, at.options) == nil {
-			return finish(object, nil, at)
+		if at.list != nil {
+			if object, err := at.list.fromJSON(in, raw); err == nil {
+				return finish(object, nil, at)
+			}
 		}
 		object := reflect.New(in).Interface()
 		dropped, err := lenient.Unmarshal(raw, object)
@@ -67,8 +68,8 @@ func newVersion(t *Type, apis []string, in reflect.Type, convert func(metav1.Obj
 	// A custom resource is declared in this package, and has no protobuf decoder but that of its metadata.
 	if strings.HasPrefix(in.PkgPath(), "k8s.io/") {
 		v.FromProtobuf = t.masked((*mask.Mask).Protobuf, func(raw []byte, at Place) (snapshot.Record, error) {
-			object := reflect.New(in).Interface()
-			if err := object.(interface{ Unmarshal([]byte) error }).Unmarshal(raw); err != nil {
+			object, err := at.list.fromProtobuf(in, raw)
+			if err != nil {
 				return nil, err
 			}
 			return finish(object, nil, at)
@@ -98,8 +99,8 @@ type Place struct {
 	// Override, unless it is "", replaces the namespace that they name, as a kustomization does.
 	Override string
 
-	// options are those of the object's batch, or nil.
-	options json.Options
+	// list is the decoder of the object's batch, or nil.
+	list *listDecoder
 }
 
 type object[T any] interface {
