@@ -117,6 +117,30 @@ type foundContainer struct {
 	in        *kube.Workload
 }
 
+// replicaRuns holds the pods in order, cut where their containers change. A large cluster has far fewer runs than pods.
+var replicaRuns = snapshot.Derive(func(s *snapshot.Snapshot) (runs [][]*kube.Pod) {
+	pods, start := kube.Pods.Seen(s), 0
+	for i, pod := range pods {
+		if i+1 == len(pods) || !kube.IsSameSlice(pod.Containers, pods[i+1].Containers) {
+			runs, start = append(runs, pods[start:i+1]), i+1
+		}
+	}
+	return runs
+})
+
+// podsWith returns those that have a container which matches.
+func podsWith(s *snapshot.Snapshot, matches func(*kube.Container) bool) (pods []*kube.Pod) {
+	for _, run := range replicaRuns(s) {
+		for i := range run[0].Containers {
+			if matches(&run[0].Containers[i]) {
+				pods = append(pods, run...)
+				break
+			}
+		}
+	}
+	return pods
+}
+
 // findContainers returns the containers that match. Workloads come first, since they say
 // what will run; pods serve where there is none, as for static pods. Of those that run,
 // kube-system's come first: any tenant can give a pod a controller's image and flags.
@@ -138,7 +162,7 @@ func findContainers(s *snapshot.Snapshot, matches func(*kube.Container) bool) []
 	isInSystem := func(in foundContainer) bool { return in.meta.Namespace == systemNamespace }
 	var pods []*kube.Pod
 	if len(found) == 0 {
-		pods = kube.Pods.Seen(s)
+		pods = podsWith(s, matches)
 	} else if !slices.ContainsFunc(found, isInSystem) {
 		pods = kube.Pods.SeenIn(s, systemNamespace)
 	}
