@@ -10,8 +10,12 @@ import (
 	"time"
 )
 
-// Economise has the collector work harder as the process nears its cap, unless GOMEMLIMIT says how.
+// Economise paces the collector, unless GOGC says how, and has it work harder as the process nears its cap, unless GOMEMLIMIT
+// says how.
 func Economise() {
+	if os.Getenv("GOGC") == "" {
+		pace()
+	}
 	if limit := processLimit(); limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 5 * 3)
 	}
