@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -55,10 +56,15 @@ func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, pr
 			read.Add(resource.Kind, o.Record)
 		}
 	}}
-	var body bytes.Buffer
+	body, lastBody := new(bytes.Buffer), new(bytes.Buffer)
 	var p page
-	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.Continue {
-		err = retry(ctx, func() error { return c.fetch(ctx, from, token, &body, &p) })
+	// Until it is waited for, the queue and all that it uses belong to this.
+	var decoding sync.WaitGroup
+	for token, restarts, repeats := "", 0, 0; ; token = p.Continue {
+		err = retry(ctx, func() error { return c.fetch(ctx, from, token, body, &p) })
+		if decoding.Wait(); fault != nil {
+			break
+		}
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
 			queue.Flush()
 			p.Continue, read.Records = "", nil
@@ -68,18 +74,24 @@ func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, pr
 		if err != nil {
 			break
 		}
-		for _, item := range p.items {
-			queue.AddWith(resource, p.decode, item, at)
+		if p.Continue != "" && p.Continue == token {
+			if repeats++; repeats > maxRepeats {
+				fault = errors.New("it never ends")
+				break
+			}
 		}
+		fetched := p
+		decoding.Go(func() {
+			for _, item := range fetched.items {
+				queue.AddWith(resource, fetched.decode, item, at)
+			}
+		})
+		body, lastBody = lastBody, body
 		if progress(len(p.items)); p.Continue == "" {
 			break
 		}
-		if p.Continue == token {
-			if repeats++; repeats > maxRepeats {
-				fault = errors.New("it never ends")
-			}
-		}
 	}
+	decoding.Wait()
 	if queue.Flush(); err == nil && fault != nil {
 		err = undecodable(resource, fault)
 	}
