@@ -24,13 +24,14 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const benchNodes, benchPods, benchServices, benchBalancers = 500, 10_000, 1_000, 10
+// undecidedInLab are the checks that need what the lab lacks: EKS, Envoy Gateway, kube-proxy, and the room on Nodes.
+var undecidedInLab = []string{"irsa-trust-mismatch", "gateway-unserved", "system-component-down", "pod-fits-no-node"}
 
 // BenchmarkLive times kubeseam check against a floor, in turns: fetching the
 // same lists side by side, each whole and compressed as the server likes, and decoding none.
 func BenchmarkLive(b *testing.B) {
 	c := newCluster(b)
-	c.fill()
+	c.fill(largeCluster{size{500, 10_000, 1_000}})
 	var awsCalls []func() error
 	var mu sync.Mutex
 	recorder := awsProxy(b, func(_ http.ResponseWriter, r *http.Request, body []byte) bool {
@@ -47,7 +48,13 @@ func BenchmarkLive(b *testing.B) {
 	var lists []func() error
 	var fetched atomic.Int64
 	client := must(rest.HTTPClientFor(c.config))(b)
-	for _, input := range kubeseam(b, recorder, "check", "--strict", "--live", servingCertificate, skipControlPlane, "-o", "json").expect(b, 0).report(b).Inputs {
+	first := kubeseam(b, recorder, "check", "--live", servingCertificate, skipControlPlane, "-o", "json").expect(b, 1).report(b)
+	for _, unknown := range first.Unknown {
+		if !slices.Contains(undecidedInLab, unknown.Check) {
+			b.Errorf("%s is unknown, and may have done no work: it needs %s", unknown.Check, unknown.Needs)
+		}
+	}
+	for _, input := range first.Inputs {
 		name, isList := strings.CutPrefix(input.Source, "list ")
 		if !isList || input.Status != "read" {
 			continue
@@ -60,7 +67,7 @@ func BenchmarkLive(b *testing.B) {
 		}
 		lists = append(lists, func() error {
 			n, err := fetch(b, client, http.MethodGet, c.config.Host+path,
-				http.Header{"Accept": {"application/vnd.kubernetes.protobuf"}}, nil)
+				http.Header{"Accept": {"application/vnd.kubernetes.protobuf, application/json"}}, nil)
 			fetched.Add(n)
 			return err
 		})
@@ -139,45 +146,6 @@ func reportRatio(b *testing.B, floors, checks []float64) {
 	b.ReportMetric(median(floors), "floor-s")
 	b.ReportMetric(median(checks), "check-s")
 	b.ReportMetric(median(checks)/median(floors), "x-floor")
-}
-
-// fill makes the large cluster, and waits until its controllers are at rest.
-func (c *cluster) fill() {
-	c.tagRoles()
-	var nodes []string
-	for i, zone := range zones {
-		for _, instance := range c.launch(int32((benchNodes+i)/len(zones)), zone) { //nolint:gosec // A few hundred.
-			nodes = append(nodes, c.addNode(nodeOf(instance)).Name)
-		}
-	}
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i := range benchPods {
-		group.Go(func() error {
-			return c.runPod(typicalPod(i, benchServices, nodes[i%len(nodes)]), fmt.Sprintf("100.96.%d.%d", i/250, 1+i%250))
-		})
-	}
-	if err := group.Wait(); err != nil {
-		c.t.Fatal(err)
-	}
-	c.startCloudController(c.subnets["private-a"])
-	var balanced []*corev1.Service
-	for i := range benchServices {
-		if app := fmt.Sprint("app-", i); i < benchBalancers {
-			balanced = append(balanced, c.addService(serviceFor(app, app, corev1.ServiceTypeLoadBalancer, nil)))
-		} else {
-			c.addService(serviceFor(app, app, corev1.ServiceTypeClusterIP, nil))
-		}
-	}
-	for _, service := range balanced {
-		eventually(c.t, "the load balancers are made", func() bool { return c.hasAddress(service) })
-	}
-	eventually(c.t, "the endpoints are written", func() bool {
-		time.Sleep(time.Second)
-		return len(
-			must(c.kube.DiscoveryV1().EndpointSlices(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items,
-		) >= benchServices
-	})
 }
 
 // typicalPod is about as large as an application's, so that the lists weigh what a real cluster's do.

@@ -153,11 +153,16 @@ func (s size) slice(i int) any {
 // save writes the lists as kubectl get prints them, and returns their folder.
 func (s size) save(b testing.TB, format string) string {
 	b.Helper()
-	dir := b.TempDir()
-	for name, list := range map[string]savedList{
+	return saveLists(b, format, map[string]savedList{
 		"nodes": {s.nodes, s.node}, "pods": {s.pods, s.pod},
 		"services": {s.services, s.service}, "endpointslices": {s.services, s.slice},
-	} {
+	})
+}
+
+func saveLists(b testing.TB, format string, lists map[string]savedList) string {
+	b.Helper()
+	dir := b.TempDir()
+	for name, list := range lists {
 		list.save(b, dir, name, format)
 	}
 	return dir
@@ -193,20 +198,22 @@ func printed(b testing.TB, item any, format string) string {
 
 // BenchmarkSaved times kubeseam check on saved lists against jq, which only parses them.
 func BenchmarkSaved(b *testing.B) {
-	dir := fullSize.save(b, "json")
+	dir := saveLists(b, "json", largeCluster{fullSize}.lists())
 	b.Log(sh(b, dir, "du -sh ."))
 	floor := func() { sh(b, dir, "jq empty *") }
 	compare(b, floor, []string{"check", dir})
 }
 
-// BenchmarkSavedYAML has the same cluster as JSON for its floor.
+// BenchmarkSavedYAML has the same cluster as JSON for its floor. The pods that are pending are findings.
 func BenchmarkSavedYAML(b *testing.B) {
-	asJSON := fullSize.save(b, "json")
-	compare(b, func() { kubeseam(b, "check", asJSON).expect(b, 0) }, []string{"check", fullSize.save(b, "yaml")})
+	lists := largeCluster{fullSize}.lists()
+	asJSON := saveLists(b, "json", lists)
+	compare(b, func() { kubeseam(b, "check", asJSON).expect(b, 1) }, []string{"check", saveLists(b, "yaml", lists)})
 }
 
 // BenchmarkTenTimesTheObjects has a tenth of the cluster for its floor.
 func BenchmarkTenTimesTheObjects(b *testing.B) {
-	tenth := size{fullSize.nodes / 10, fullSize.pods / 10, fullSize.services / 10}.save(b, "json")
-	compare(b, func() { kubeseam(b, "check", tenth).expect(b, 0) }, []string{"check", fullSize.save(b, "json")})
+	tenth := saveLists(b, "json", largeCluster{size{fullSize.nodes / 10, fullSize.pods / 10, fullSize.services / 10}}.lists())
+	all := saveLists(b, "json", largeCluster{fullSize}.lists())
+	compare(b, func() { kubeseam(b, "check", tenth).expect(b, 1) }, []string{"check", all})
 }
