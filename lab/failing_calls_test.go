@@ -2,8 +2,8 @@ package lab
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -44,6 +44,19 @@ func statusIn(r report.Report, name string) check.Status {
 	return outcome.Status
 }
 
+// healthCalls are those that read failures. Most are made only where there is one.
+var healthCalls = []string{
+	"autoscaling:DescribeScalingActivities 2011-01-01", "ec2:DescribeInstanceTypeOfferings 2016-11-15",
+	"ec2:GetConsoleOutput 2016-11-15", "eks:ListAddons", "eks:DescribeAddon", "eks:DescribeAddonVersions", "eks:ListInsights",
+	"eks:ListFargateProfiles", "eks:DescribeFargateProfile", "/api/v1/events", "/apis/karpenter.sh/v1/nodeclaims",
+}
+
+// policyCalls are made only for a role, key or repository that the cluster uses.
+var policyCalls = []string{
+	"iam:ListAttachedRolePolicies 2010-05-08", "iam:GetRolePolicy 2010-05-08", "iam:GetPolicyVersion 2010-05-08", "kms:ListAliases",
+	"kms:DescribeKey", "kms:GetKeyPolicy", "kms:ListGrants", "ecr:GetRepositoryPolicy", "organizations:DescribeOrganization",
+}
+
 // A faultRig plays a cluster's tape to runs of kubeseam, and fails each call in the first run that makes it.
 type faultRig struct {
 	t    *testing.T
@@ -52,9 +65,17 @@ type faultRig struct {
 	used *ledger
 	// hidesAPIs denies discovery. Not knowing what is served, kubeseam then asks for every custom resource.
 	hidesAPIs bool
+	// takesTurns has each call denied, and failed in only two of the other ways.
+	takesTurns bool
 	// failed holds the calls that have had their turn.
 	failed map[string]bool
 	runs   atomic.Int32
+}
+
+// rewind starts a tape of the cluster as it is now.
+func (rig *faultRig) rewind(c *cluster) {
+	rig.tape = c.newTape()
+	rig.tape.isEKS = true
 }
 
 func (rig *faultRig) run(f fault, timeout string, args []string) outcome {
@@ -75,37 +96,58 @@ func nameOf(r *http.Request, c call) string {
 		return c.name
 	}
 	permission, _ := permissionFor(r, c)
-	return permission + " " + c.form.Get("Version")
+	return strings.TrimSpace(permission + " " + c.form.Get("Version"))
+}
+
+// A way is a fault that comes once, or each time.
+type way struct {
+	name   string
+	fault  fault
+	isOnce bool
+}
+
+// ways returns those for the next call.
+func (rig *faultRig) ways() (all []way) {
+	for _, f := range apiFaults {
+		if f.name != "an empty page" { // one that comes each time leads on all the same
+			all = append(all, way{f.name, f.fault, false})
+		}
+		if f.passes {
+			all = append(all, way{f.name, f.fault, true})
+		}
+	}
+	if !rig.takesTurns {
+		return all
+	}
+	denial, others := all[0], all[1:]
+	turn := 2 * len(rig.failed)
+	return []way{denial, others[turn%len(others)], others[(turn+1)%len(others)]}
 }
 
 // failEach returns the report of the run without a fault.
 func (rig *faultRig) failEach(args ...string) report.Report {
-	var made sync.Map
+	var mu sync.Mutex
+	made := map[string]bool{}
 	clean := rig.run(func(_ http.ResponseWriter, r *http.Request, c call) bool {
-		made.Store(nameOf(r, c), true)
+		mu.Lock()
+		defer mu.Unlock()
+		made[nameOf(r, c)] = true
 		return false
 	}, "1m", args).expect(rig.t, 1).report(rig.t)
 	var group errgroup.Group
 	group.SetLimit(12) // most of a run is waiting
-	for key := range made.Range {
-		name := key.(string)
+	for _, name := range xslices.SortedKeys(made) {
 		if rig.failed[name] {
 			continue
 		}
 		rig.failed[name] = true
-		for _, way := range apiFaults {
-			for _, isOnce := range []bool{true, false} {
-				// An empty page that comes each time leads on all the same.
-				if isOnce && !way.passes || !isOnce && way.name == "an empty page" {
-					continue
+		for _, w := range rig.ways() {
+			group.Go(func() error {
+				if wrong := rig.fail(name, w.fault, w.isOnce, clean, args); wrong != "" {
+					rig.t.Errorf("%s, %s (once: %t): %s", name, w.name, w.isOnce, wrong)
 				}
-				group.Go(func() error {
-					if wrong := rig.fail(name, way.fault, isOnce, clean, args); wrong != "" {
-						rig.t.Errorf("%s, %s (once: %t): %s", name, way.name, isOnce, wrong)
-					}
-					return nil
-				})
-			}
+				return nil
+			})
 		}
 	}
 	_ = group.Wait() // the runs report for themselves
@@ -141,17 +183,18 @@ func (rig *faultRig) fail(name string, f fault, isOnce bool, clean report.Report
 	return strings.Join(untruths(clean, r), "; ")
 }
 
+var everyWay = flag.Bool("every-way", false, "fail the rarer calls in every way too, which takes ten minutes")
+
 func TestEachCallFailsInEachWay(t *testing.T) {
-	c := withEverythingToRead(t)
+	c := withFaultsToLose(t)
 	c.addUnofferedPool(t)
-	farEnds := c.needingFarEnds(t)
+	c.addPolicyHolders(t)
 	rig := &faultRig{
 		t:      t,
-		tape:   c.newTape(),
 		used:   &ledger{aws: map[string]bool{}, kube: map[string]bool{}},
 		failed: map[string]bool{},
 	}
-	rig.tape.isEKS = true
+	rig.rewind(c)
 
 	clean := rig.failEach("check")
 	requireFailuresOfAWS(t, clean)
@@ -161,6 +204,16 @@ func TestEachCallFailsInEachWay(t *testing.T) {
 			t.Errorf("%s has no finding to lose", name)
 		}
 	}
+	for _, name := range slices.Concat(healthCalls, policyCalls) {
+		if !rig.failed[name] {
+			t.Errorf("%s is not among the calls: %q", name, xslices.SortedKeys(rig.failed))
+		}
+	}
+
+	c.addCausesOfRarerCalls(t)
+	farEnds := c.needingFarEnds(t)
+	rig.takesTurns = !*everyWay
+	rig.rewind(c)
 	rig.failEach("check", "--ignore-file", needingABucket(t))
 	rig.failEach("check", "--ignore-file", farEnds)
 	rig.failEach("check", "--live", namingACertificateAndAQueue(t))
@@ -168,7 +221,7 @@ func TestEachCallFailsInEachWay(t *testing.T) {
 	rig.failEach("KUBECONFIG=/dev/null", "check")
 	rig.hidesAPIs = true
 	c.addNodeGroups(t, 15, c.addManagedPolicy)
-	rig.tape = c.newTape()
+	rig.rewind(c)
 	rig.failEach("check")
 
 	var policy struct{ Statement []struct{ Action []string } }
@@ -183,10 +236,5 @@ func TestEachCallFailsInEachWay(t *testing.T) {
 			t.Errorf("these calls were never failed: %q", missed)
 		}
 	}
-	t.Logf(
-		"%d calls, and %d runs that met their fault: %q",
-		len(rig.failed),
-		rig.runs.Load(),
-		slices.Sorted(maps.Keys(rig.failed)),
-	)
+	t.Logf("%d calls, and %d runs that met their fault", len(rig.failed), rig.runs.Load())
 }

@@ -136,6 +136,12 @@ func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool 
 // withEverythingToRead returns a cluster that gives each conditional call its cause.
 func withEverythingToRead(t *testing.T) *cluster {
 	c := withFaultsToLose(t)
+	c.addCausesOfRarerCalls(t)
+	c.addPolicyHolders(t)
+	return c
+}
+
+func (c *cluster) addCausesOfRarerCalls(t *testing.T) {
 	sh(t, "", fmt.Sprintf(`
 		aws iam create-role --role-name node --assume-role-policy-document {}
 		aws iam create-instance-profile --instance-profile-name batch
@@ -166,8 +172,6 @@ func withEverythingToRead(t *testing.T) *cluster {
 		})
 	}
 	c.create(t, accounts.String())
-	c.addPolicyHolders(t)
-	return c
 }
 
 // namingACertificateAndAQueue returns a file of manifests. The certificate is in no list, so it is asked for by itself.

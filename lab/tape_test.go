@@ -3,6 +3,7 @@ package lab
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,6 +84,11 @@ func emptyPage(w http.ResponseWriter, r *http.Request, c call) bool {
 		_, _ = fmt.Fprintf(w, `{"nextToken": %q}`, again)
 	case c.form.Has("MaxResults"):
 		_, _ = fmt.Fprintf(w, "<%[1]sResponse><nextToken>%[2]s</nextToken></%[1]sResponse>", action, again)
+	case strings.Contains(r.Header.Get("X-Amz-Target"), ".List"):
+		_, _ = fmt.Fprintf(w, `{"NextToken": %[1]q, "NextMarker": %[1]q, "Truncated": true}`, again)
+	case c.form.Has("MaxItems") || c.form.Get("Version") == "2014-10-31": // IAM and RDS
+		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult><IsTruncated>true</IsTruncated><Marker>%[2]s</Marker></%[1]sResult></%[1]sResponse>",
+			action, again)
 	case c.form.Has("PageSize") || c.form.Has("MaxRecords"):
 		_, _ = fmt.Fprintf(
 			w,
@@ -146,7 +152,13 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 		client, server = http.DefaultClient, os.Getenv("AWS_ENDPOINT_URL")
 	}
 	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
-		c.name = action
+		var fields object
+		if err := json.Unmarshal(body, &fields); err != nil {
+			return c, err
+		}
+		c.name, c.continues = action, fields["NextToken"] != nil || fields["Marker"] != nil
+		maps.DeleteFunc(fields, func(_ string, value any) bool { return value == again })
+		body, _ = json.Marshal(fields) // it was JSON before
 	}
 	if form, _ := url.ParseQuery(string(body)); form.Has("Action") {
 		c.form, c.continues = maps.Clone(form), form.Has("NextToken") || form.Has("Marker")

@@ -28,6 +28,12 @@ type unknownPart struct {
 	isList bool
 }
 
+// repeats reports whether a part adds nothing to another, as when each endpoint of a Service lacks the same list.
+func (p unknownPart) repeats(other unknownPart) bool {
+	return len(p.subjects)+len(other.subjects) == 0 && p.isList == other.isList &&
+		p.gap.Needs == other.gap.Needs && p.gap.Tried == other.gap.Tried && isSuppliedAlike(p.gap, other.gap)
+}
+
 // OK is the verdict on what was judged and is fine.
 func OK() Verdict { return Verdict{passed: true, judged: 1} }
 
@@ -68,7 +74,11 @@ func (v *Verdict) Add(others ...Verdict) {
 		v.passed = v.passed || other.passed
 		v.crash = cmp.Or(v.crash, other.crash)
 		v.faults = append(v.faults, other.faults...)
-		v.unknowns = append(v.unknowns, other.unknowns...)
+		for _, part := range other.unknowns {
+			if n := len(v.unknowns); n == 0 || !part.repeats(v.unknowns[n-1]) {
+				v.unknowns = append(v.unknowns, part)
+			}
+		}
 		v.judged += other.judged
 	}
 }

@@ -14,8 +14,14 @@ const longestMessage = 1000
 // quote is a quotation mark, escaped once for each logger that the text went through.
 const quote = `\\*["']`
 
+// sensitiveWord is the part of a name that speaks of a secret.
+const sensitiveWord = `(?:pass(?:wd|word|phrase)?|pwd|secret|token|key|credentials?|signature|auth)`
+
+// hasSensitiveWord spares most messages the patterns with a sensitiveName, which are by far the slowest.
+var hasSensitiveWord = regexp.MustCompile(`(?i)` + sensitiveWord).MatchString
+
 // sensitiveName matches a name that speaks of a secret.
-const sensitiveName = `[\w.-]*(?:pass(?:wd|word|phrase)?|pwd|secret|token|key|credentials?|signature|auth)(?:[_.-][\w.-]*|[A-Z\d]\w*|s)?`
+const sensitiveName = `[\w.-]*` + sensitiveWord + `(?:[_.-][\w.-]*|[A-Z\d]\w*|s)?`
 
 // secretValue matches a value up to its closing quote, or else one word.
 const (
@@ -71,7 +77,11 @@ func Message(text string) string {
 	text = strings.Map(dropInvisible, ansi.Strip(strings.ToValidUTF8(text, "?")))
 	text = strings.Join(strings.FieldsFunc(text, isBlank), " ")
 	text = userInURL.ReplaceAllString(text, "${1}"+Cut+"@")
+	mayNameOne := hasSensitiveWord(text)
 	for _, secret := range secrets {
+		if !mayNameOne && strings.Contains(secret.String(), sensitiveWord) {
+			continue
+		}
 		text = secret.ReplaceAllStringFunc(text, func(match string) string {
 			if ofSecretsManager.MatchString(match) {
 				return match
@@ -79,7 +89,9 @@ func Message(text string) string {
 			return secret.ReplaceAllString(match, "${1}"+Cut)
 		})
 	}
-	text = afterColon.ReplaceAllStringFunc(text, cutUnlessProse)
+	if mayNameOne {
+		text = afterColon.ReplaceAllStringFunc(text, cutUnlessProse)
+	}
 	text = longWord.ReplaceAllStringFunc(text, cutIfRandom)
 	if letters := []rune(text); len(letters) > longestMessage {
 		return string(letters[:longestMessage/2]) + " " + Cut + " " + string(letters[len(letters)-longestMessage/2:])

@@ -64,8 +64,12 @@ func convertEndpointSlice(in *discoveryv1.EndpointSlice, meta Meta) *EndpointSet
 			Node: ptr.Deref(endpoint.NodeName, ""), Zone: ptr.Deref(endpoint.Zone, ""), Ports: ports, From: meta.From,
 		})
 	}
+	slices.SortStableFunc(set.Endpoints, ByAddress) // the controller writes them in no order
 	return set
 }
+
+// ByAddress orders endpoints.
+func ByAddress(a, b Endpoint) int { return a.Address.Compare(b.Address) }
 
 func podKey(ref *corev1.ObjectReference, namespace string) string {
 	if ref == nil || ref.Kind != "Pod" {

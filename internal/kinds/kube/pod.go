@@ -28,12 +28,19 @@ type Pod struct {
 	Meta
 	Node       string       `json:"Node"`
 	IPs        []netip.Addr `json:"IPs"`
-	Ready      bool         `json:"Ready"`
 	ReadySince time.Time    `json:"ReadySince"`
+
+	// The flags stand together, which keeps the record within 576 bytes.
+	Ready bool `json:"Ready"`
 	// ContainersReady can be set while Ready is not, if a readiness gate holds the pod back.
 	ContainersReady bool `json:"ContainersReady"`
 	Finished        bool `json:"Finished"`
 	HostNetwork     bool `json:"HostNetwork"`
+	// Pending is its phase.
+	Pending bool `json:"Pending"`
+	// HasGitRepo is set if it has a volume of that type.
+	HasGitRepo snapshot.Added[bool] `json:"HasGitRepo"`
+
 	// BranchInterface is the pod's own network interface, under security groups for pods.
 	BranchInterface string      `json:"BranchInterface"`
 	Containers      []Container `json:"Containers"`
@@ -48,8 +55,7 @@ type Pod struct {
 	Requests Resources `json:"Requests"`
 	// Placement is nil for a pod that has a node and no claim, since nothing asks where else it could run.
 	Placement *Placement `json:"Placement"`
-	// Pending is its phase. Unschedulable is the scheduler's message, or "" if that has not refused it.
-	Pending       bool   `json:"Pending"`
+	// Unschedulable is the scheduler's message, or "" if that has not refused it.
 	Unschedulable string `json:"Unschedulable"`
 	// State is nil for a pod that is Ready, and Hosting for one that has a node.
 	State   snapshot.Added[*PodState] `json:"State"`
@@ -57,8 +63,6 @@ type Pod struct {
 
 	Access   snapshot.Added[*PodAccess] `json:"Access"`
 	Settings snapshot.Added[*Settings]  `json:"Settings"`
-	// HasGitRepo is set if it has a volume of that type.
-	HasGitRepo snapshot.Added[bool] `json:"HasGitRepo"`
 }
 
 // Subject returns the pod as findings name it.

@@ -45,6 +45,9 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 	if gap != nil {
 		return fact.Unknown[[]kube.Endpoint](gap)
 	}
+	if len(sets) == 1 && areReadyAndInOrder(sets[0].Endpoints) { // most are, and need no copy
+		return fact.Known(slices.Clip(sets[0].Endpoints), sets[0].Endpoints[0].From)
+	}
 	var endpoints []kube.Endpoint
 	for _, set := range sets {
 		for _, endpoint := range set.Endpoints {
@@ -67,10 +70,19 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 	if len(endpoints) == 0 {
 		return fact.Known(endpoints, listed.From())
 	}
-	slices.SortStableFunc(endpoints, func(a, b kube.Endpoint) int { return a.Address.Compare(b.Address) })
+	slices.SortStableFunc(endpoints, kube.ByAddress)
 	endpoints = slices.CompactFunc(endpoints, func(a, b kube.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
 	return fact.Known(endpoints, endpoints[0].From)
 })
+
+func areReadyAndInOrder(endpoints []kube.Endpoint) bool {
+	for i, endpoint := range endpoints {
+		if !endpoint.Ready || (i > 0 && kube.ByAddress(endpoints[i-1], endpoint) >= 0) {
+			return false
+		}
+	}
+	return len(endpoints) > 0
+}
 
 // endpointSets returns a Service's slices, or else its Endpoints, or else what its selector gives.
 func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube.EndpointSet] {

@@ -3,6 +3,7 @@ package awsapi
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -46,6 +47,9 @@ func fetchWhole(client sdk.HTTPClient, request *http.Request) (*http.Response, e
 		return nil, err
 	case response.StatusCode == http.StatusOK && request.Method != http.MethodDelete && !hasContent(body):
 		return nil, errEmptyReply
+	// S3 gives a bucket's policy as the whole body, which the SDK does not parse.
+	case response.StatusCode == http.StatusOK && request.URL.Query().Has("policy") && !json.Valid(body):
+		return nil, io.ErrUnexpectedEOF
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil

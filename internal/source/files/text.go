@@ -31,6 +31,8 @@ type text struct {
 	total   int64
 	// allowance is how much Read may still hand out before the current object counts as too large.
 	allowance int
+	// isInIndent is set if the last Read ended before a line's first word.
+	isInIndent bool
 }
 
 func newText(ctx context.Context, source io.Reader) *text {
@@ -146,25 +148,35 @@ func (t *text) nextLine() ([]byte, bool) {
 }
 
 // Read is for JSON alone.
-func (t *text) Read(p []byte) (int, error) {
+func (t *text) Read(p []byte) (n int, _ error) {
 	if t.allowance <= 0 {
 		return 0, errObjectTooLarge
 	}
-	if len(t.peek(1)) == 0 {
-		return 0, t.err
+	for n == 0 && len(p) > 0 {
+		if len(t.peek(1)) == 0 {
+			return 0, t.err
+		}
+		n = t.copyUnindented(p)
 	}
-	// Most of what kubectl prints is indentation, which a decoder is slow to pass over. JSON has no line break inside a string.
-	rest := t.pending[:min(len(t.pending), len(p), chunkSize)]
-	n := 0
-	lines := 0
-	t.pending = t.pending[len(rest):]
-	for end := bytes.IndexByte(rest, '\n') + 1; end > 0; end = bytes.IndexByte(rest, '\n') + 1 {
-		n, lines = n+copy(p[n:], rest[:end]), lines+1
-		rest = unindented(rest[end:])
-	}
-	n, t.line = n+copy(p[n:], rest), t.line+lines
 	t.allowance -= n
 	return n, nil
+}
+
+// copyUnindented leaves out the indentation, which is most of what kubectl prints, and which a decoder is slow to pass over.
+// JSON has no line break inside a string. None may stay where a chunk ends, since replicas are told by their equal bytes.
+func (t *text) copyUnindented(p []byte) (n int) {
+	rest := t.pending[:min(len(t.pending), len(p), chunkSize)]
+	t.pending = t.pending[len(rest):]
+	if t.isInIndent {
+		rest = unindented(rest)
+	}
+	for end := bytes.IndexByte(rest, '\n') + 1; end > 0; end = bytes.IndexByte(rest, '\n') + 1 {
+		n += copy(p[n:], rest[:end])
+		rest = unindented(rest[end:])
+		t.line++
+	}
+	t.isInIndent = len(rest) == 0
+	return n + copy(p[n:], rest)
 }
 
 // unindented passes over the spaces with which a text begins, eight at a time.
