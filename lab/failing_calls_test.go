@@ -53,8 +53,15 @@ var healthCalls = []string{
 
 // policyCalls are made only for a role, key or repository that the cluster uses.
 var policyCalls = []string{
-	"iam:ListAttachedRolePolicies 2010-05-08", "iam:GetRolePolicy 2010-05-08", "iam:GetPolicyVersion 2010-05-08", "kms:ListAliases",
-	"kms:DescribeKey", "kms:GetKeyPolicy", "kms:ListGrants", "ecr:GetRepositoryPolicy", "organizations:DescribeOrganization",
+	"iam:ListAttachedRolePolicies 2010-05-08",
+	"iam:GetRolePolicy 2010-05-08",
+	"iam:GetPolicyVersion 2010-05-08",
+	"kms:ListAliases",
+	"kms:DescribeKey",
+	"kms:GetKeyPolicy",
+	"kms:ListGrants",
+	"ecr:GetRepositoryPolicy",
+	"organizations:DescribeOrganization",
 }
 
 // A faultRig plays a cluster's tape to runs of kubeseam, and fails each call in the first run that makes it.

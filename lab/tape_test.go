@@ -87,8 +87,12 @@ func emptyPage(w http.ResponseWriter, r *http.Request, c call) bool {
 	case strings.Contains(r.Header.Get("X-Amz-Target"), ".List"):
 		_, _ = fmt.Fprintf(w, `{"NextToken": %[1]q, "NextMarker": %[1]q, "Truncated": true}`, again)
 	case c.form.Has("MaxItems") || c.form.Get("Version") == "2014-10-31": // IAM and RDS
-		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult><IsTruncated>true</IsTruncated><Marker>%[2]s</Marker></%[1]sResult></%[1]sResponse>",
-			action, again)
+		_, _ = fmt.Fprintf(
+			w,
+			"<%[1]sResponse><%[1]sResult><IsTruncated>true</IsTruncated><Marker>%[2]s</Marker></%[1]sResult></%[1]sResponse>",
+			action,
+			again,
+		)
 	case c.form.Has("PageSize") || c.form.Has("MaxRecords"):
 		_, _ = fmt.Fprintf(
 			w,

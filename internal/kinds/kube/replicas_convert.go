@@ -33,7 +33,8 @@ func partsOf(in *corev1.Pod, meta Meta) specParts {
 	last := lastConverted.Get().(*convertedPod)
 	defer lastConverted.Put(last)
 	spec := &in.Spec
-	hasSameSettings := last.namespace == meta.Namespace && last.isProposed == meta.Proposed && last.spec.DNSPolicy == spec.DNSPolicy &&
+	hasSameSettings := last.namespace == meta.Namespace && last.isProposed == meta.Proposed &&
+		last.spec.DNSPolicy == spec.DNSPolicy &&
 		areSetAlike(last.spec.InitContainers, spec.InitContainers) &&
 		areSetAlike(last.spec.Containers, spec.Containers)
 	if hasSameSettings && last.hasOtherPartsOf(in) {
