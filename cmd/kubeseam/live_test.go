@@ -112,7 +112,7 @@ func TestAnObjectThatCannotBeDecodedHidesNoOther(t *testing.T) {
 
 func TestAQuestionReadsOnlyTheKindsThatItNeeds(t *testing.T) {
 	for args, unread := range map[string][]string{
-		"why node/n":                     {"clusterissuers", "envoyfilters"},
+		"why node/n":                     {"clienttrafficpolicies", "envoyfilters"},
 		"can node/n ec2:DescribeSubnets": {"ingresses", "storageclasses", "networkpolicies", "events"},
 		"reach node/n internet:443":      {"clusterroles", "challenges", "events"},
 	} {
