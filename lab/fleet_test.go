@@ -97,9 +97,9 @@ func (f *fleet) add(context, profile, name string) *member {
 // variables writes the kubeconfig. As with EKS, each entry has a plugin, which alone names its profile.
 // The shell has no keys, so that a cluster which is read alone takes that profile too.
 func (f *fleet) variables(access func(*member) *rest.Config) []string {
-	const credential = `jq -n --rawfile c "$KUBESEAM_LAB/admin.crt" --rawfile k "$KUBESEAM_LAB/admin.key" '{kind: "ExecCredential",
+	const saveReply = `jq -n --rawfile c "$KUBESEAM_LAB/admin.crt" --rawfile k "$KUBESEAM_LAB/admin.key" '{kind: "ExecCredential",
 		apiVersion: "client.authentication.k8s.io/v1beta1", status: {clientCertificateData: $c, clientKeyData: $k}}' >credential`
-	sh(f.t, f.dir, credential)
+	sh(f.t, f.dir, saveReply)
 	file := clientcmdapi.NewConfig()
 	for _, m := range f.members {
 		own := access(m)
